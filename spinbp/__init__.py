@@ -1,0 +1,64 @@
+"""Exact partition functions, ground states, marginals and samples of spin glasses."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from spinbp.errors import InputError as InputError
+from spinbp.errors import NoStateError as NoStateError
+from spinbp.errors import SpinBPError as SpinBPError
+from spinbp.errors import TooLargeError as TooLargeError
+
+if TYPE_CHECKING:
+    from spinbp.ensembles.average import average as average
+    from spinbp.ensembles.bethe import bethe as bethe
+    from spinbp.formats import load as load
+    from spinbp.formats import save as save
+    from spinbp.formats.dimod import from_dimod as from_dimod
+    from spinbp.formats.networkx import from_networkx as from_networkx
+    from spinbp.model import Model as Model
+    from spinbp.model import ising as ising
+    from spinbp.model import potts as potts
+    from spinbp.queries.ground_state import ground_state as ground_state
+    from spinbp.queries.info import info as info
+    from spinbp.queries.marginals import marginals as marginals
+    from spinbp.queries.partition import partition as partition
+    from spinbp.queries.sample import sample as sample
+    from spinbp.queries.sample import sample_blocks as sample_blocks
+    from spinbp.queries.score import score as score
+    from spinbp.queries.sweep import sweep as sweep
+    from spinbp.random_instances import generate as generate
+
+__version__ = "0.1.0"
+
+# Each name loads on first use, so that a command pays only for what it runs.
+_HOME_OF = {
+    "Model": "model",
+    "average": "ensembles.average",
+    "bethe": "ensembles.bethe",
+    "from_dimod": "formats.dimod",
+    "from_networkx": "formats.networkx",
+    "generate": "random_instances",
+    "ground_state": "queries.ground_state",
+    "info": "queries.info",
+    "ising": "model",
+    "load": "formats",
+    "marginals": "queries.marginals",
+    "partition": "queries.partition",
+    "potts": "model",
+    "sample": "queries.sample",
+    "sample_blocks": "queries.sample",
+    "save": "formats",
+    "score": "queries.score",
+    "sweep": "queries.sweep",
+}
+
+if not TYPE_CHECKING:
+    __all__ = ["InputError", "NoStateError", "SpinBPError", "TooLargeError", *_HOME_OF]
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOME_OF:
+            raise AttributeError(f"module 'spinbp' has no attribute {name!r}")
+        return getattr(import_module(f"spinbp.{_HOME_OF[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

@@ -1,0 +1,11 @@
+"""Names for the array types in use."""
+
+from typing import Any
+
+import numpy as np
+
+Floats = np.ndarray[Any, np.dtype[np.float64]]
+Ints = np.ndarray[Any, np.dtype[np.signedinteger[Any]]]
+Bools = np.ndarray[Any, np.dtype[np.bool_]]
+Names = np.ndarray[Any, np.dtype[Any]]
+"""Labels or states as users see them: integers when all are integers, else strings."""

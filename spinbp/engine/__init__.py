@@ -1,0 +1,1 @@
+"""Elimination over a semiring, and the passes that walk it backwards."""

@@ -1,0 +1,163 @@
+"""The records that queries return. Fields are named as the JSON keys; a field that was not asked for is None."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypedDict
+
+import numpy as np
+
+from spinbp.arrays import Bools, Floats, Ints, Names
+from spinbp.labels import as_names
+from spinbp.model import Model
+
+Method = Literal["exact", "bp"]
+
+
+class Provenance(TypedDict):
+    n_spins: int
+    hamiltonian: str
+    exact: bool
+    method: Method
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Answer:
+    """What every answer carries. The last four come from loopy belief propagation: in a sweep, one per beta."""
+
+    n_spins: int
+    hamiltonian: str
+    exact: bool
+    method: Method
+    converged: bool | Bools | None = None
+    iterations: int | Ints | None = None
+    residual: float | Floats | None = None
+    seed: int | None = None
+
+    def __repr__(self) -> str:
+        given = (f"{name}={value!r}" for name, value in vars(self).items() if value is not None)
+        return f"{type(self).__name__}({', '.join(given)})"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Partition(Answer):
+    beta: float
+    log_z: float
+    free_energy: float
+    """NaN at beta = 0."""
+
+    @property
+    def z(self) -> str:
+        """Z to 12 digits, as text because it outgrows a float."""
+        from decimal import Context, Decimal
+
+        wide = Context(prec=400)
+        log10 = wide.divide(Decimal(self.log_z), Context(prec=30 + len(f"{self.log_z:.0f}")).ln(10))
+        exponent = int(log10.to_integral_value("ROUND_FLOOR"))
+        mantissa, carry = f"{10 ** float(wide.subtract(log10, exponent)):.11e}".split("e")
+        return f"{mantissa}e{exponent + int(carry):+03d}"
+
+
+class Levels(NamedTuple):
+    """The lowest states: `energy` (level,), ascending, and `state` (level, spin)."""
+
+    energy: Floats
+    state: Names
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class GroundState(Answer):
+    energy: float
+    spins: Names
+    state: Names
+    degeneracy: int | None = None
+    """None past 2^53, and from loopy belief propagation."""
+    log_degeneracy: float | None = None
+    lowest: Levels | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Sweep(Answer):
+    """One array (beta,) per column."""
+
+    beta: Floats
+    log_z: Floats | None = None
+    free_energy: Floats | None = None
+    energy: Floats | None = None
+    entropy: Floats | None = None
+    heat_capacity: Floats | None = None
+    magnetization: Floats | None = None
+    susceptibility: Floats | None = None
+    overlap: Floats | None = None
+
+
+DEFAULT_COLUMNS = ("log_z", "free_energy", "energy", "entropy", "heat_capacity")
+MAGNETIC_COLUMNS = ("magnetization", "susceptibility", "overlap")
+
+
+class Pairs(NamedTuple):
+    """The two-spin couplings: `spins` (pair, 2) and `correlation` (pair,)."""
+
+    spins: Names
+    correlation: Floats
+
+
+class Messages(NamedTuple):
+    """From a run of factors of one shape to one of each one's spins: `factor` (m, arity), `spin` (m,), `message` (m, q)."""
+
+    factor: Names
+    spin: Names
+    message: Floats
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Marginals(Answer):
+    beta: float
+    spins: Names
+    states: Names | list[Names]
+    """One array when all spins share it, else one per spin."""
+    probabilities: Floats | list[Floats]
+    """(spin, state), or one array per spin when their numbers of states differ."""
+    magnetization: Floats | None = None
+    pairs: Pairs | None = None
+    correlation: Floats | None = None
+    messages: list[Messages] | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Samples(Answer):
+    beta: float
+    spins: Names
+    samples: Names
+    """(sample, spin)"""
+    energies: Floats
+
+
+class Beliefs(TypedDict):
+    spins: Names
+    states: Names | list[Names]
+    probabilities: Floats | list[Floats]
+    magnetization: Floats | None
+
+
+def provenance(model: Model, method: Method = "exact", *, exact: bool = True) -> Provenance:
+    return {"n_spins": model.n_spins, "hamiltonian": model.hamiltonian, "exact": exact, "method": method}
+
+
+def free_energy(log_z: Floats, betas: Floats) -> Floats:
+    """F = -ln Z / beta, undefined at beta = 0."""
+    with np.errstate(over="ignore"):
+        return 0.0 - log_z / np.where(betas > 0, betas, np.nan)
+
+
+def beliefs(model: Model, flat: Floats) -> Beliefs:
+    """The per-spin fields of `Marginals`, from the probabilities of all spins' states laid end to end."""
+    ends = np.cumsum([len(alphabet) for alphabet in model.alphabets])
+    alphabets = np.split(as_names([name for alphabet in model.alphabets for name in alphabet]), ends[:-1])
+    is_ragged = len(set(map(len, alphabets))) > 1
+    cuts = np.cumsum(model.n_states).tolist() if is_ragged else []
+    return {
+        "spins": model.labels,
+        "states": alphabets[0] if model.alphabet_of is None else [alphabets[i] for i in model.alphabet_of.tolist()],
+        "probabilities": [flat[start:stop] for start, stop in zip([0, *cuts], cuts, strict=False)]
+        or flat.reshape(model.n_spins, -1),
+        "magnetization": flat[1::2] - flat[::2] if model.is_ising else None,
+    }

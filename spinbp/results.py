@@ -101,7 +101,7 @@ class Pairs(NamedTuple):
 
 
 class Messages(NamedTuple):
-    """From a run of factors of one shape to one of each one's spins: `factor` (m, arity), `spin` (m,), `message` (m, q)."""
+    """Messages from a run of same-shaped factors: `factor` (m, arity), `spin` (m,), `message` (m, q)."""
 
     factor: Names
     spin: Names

@@ -1,0 +1,1 @@
+"""Loopy belief propagation: approximate answers, given only when asked for."""

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-Floats = np.ndarray[Any, np.dtype[np.float64]]
-Ints = np.ndarray[Any, np.dtype[np.signedinteger[Any]]]
-Bools = np.ndarray[Any, np.dtype[np.bool_]]
-Names = np.ndarray[Any, np.dtype[Any]]
+Floats = np.ndarray[tuple[Any, ...], np.dtype[np.float64]]
+Ints = np.ndarray[tuple[Any, ...], np.dtype[np.signedinteger[Any]]]
+Bools = np.ndarray[tuple[Any, ...], np.dtype[np.bool_]]
+Names = np.ndarray[tuple[Any, ...], np.dtype[Any]]
 """Labels or states as users see them: integers when all are integers, else strings."""

@@ -9,7 +9,7 @@ from functools import reduce
 
 import numpy as np
 
-from spinbp.arrays import Floats, Ints
+from spinbp.arrays import Bools, Floats, Ints
 
 ISING = (-1, 1)
 BINARY = (0, 1)
@@ -38,7 +38,8 @@ class Product:
     def energies(self, states: Ints) -> Floats:
         """The energy (..., factor) of each factor in the states (..., spin)."""
         levels = np.array(self.levels, dtype=np.int8).take(states)
-        return -self.values * reduce(np.multiply, (levels.take(spins, axis=-1) for spins in self.scopes.T))
+        products: Ints = reduce(np.multiply, (levels.take(spins, axis=-1) for spins in self.scopes.T))
+        return -products * self.values
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +67,8 @@ class Equal:
     def energies(self, states: Ints) -> Floats:
         """The energy (..., factor) of each factor in the states (..., spin)."""
         first, *others = (states.take(spins, axis=-1) for spins in self.scopes.T)
-        return -self.values * reduce(np.logical_and, (other == first for other in others))
+        are_equal: Bools = reduce(np.logical_and, (other == first for other in others))
+        return -self.values * are_equal
 
 
 @dataclass(frozen=True, eq=False)

@@ -236,8 +236,8 @@ def number_spins(mentions: Ints) -> tuple[Ints, Ints]:
     """The distinct integer labels, ascending, and the index of each mention among them."""
     low, high = (int(mentions.min()), int(mentions.max())) if mentions.size else (0, -1)
     if high - low > 8 * mentions.size:
-        labels, indices = np.unique(mentions, return_inverse=True)
-        return labels, indices.reshape(mentions.shape)
+        labels, inverse = np.unique(mentions, return_inverse=True)
+        return labels, inverse.reshape(mentions.shape)
     indices = mentions - low if low else mentions
     is_used = np.zeros(high - low + 1, dtype=bool)
     is_used[indices] = True

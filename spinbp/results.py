@@ -1,11 +1,13 @@
 """The records that queries return. Fields are named as the JSON keys; a field that was not asked for is None."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypedDict
 
 import numpy as np
 
 from spinbp.arrays import Bools, Floats, Ints, Names
+from spinbp.factors import BINARY, ISING, Table
 from spinbp.labels import as_names
 from spinbp.model import Model
 
@@ -161,3 +163,21 @@ def beliefs(model: Model, flat: Floats) -> Beliefs:
         or flat.reshape(model.n_spins, -1),
         "magnetization": flat[1::2] - flat[::2] if model.is_ising else None,
     }
+
+
+def correlated_rows(model: Model) -> Iterator[tuple[int, Ints]]:
+    """The groups and rows that `Pairs` lists: couplings of two spins, then tables on two spins of like states."""
+    for index, group in sorted(enumerate(model.groups), key=lambda entry: isinstance(entry[1], Table)):
+        if len(group.shape) == 2 and group.shape[0] == group.shape[1]:
+            first, second = model.per_spin(np.arange(len(model.alphabets)))[group.scopes.T]
+            yield index, np.flatnonzero(first == second)
+
+
+def correlation_weights(model: Model, spins: Ints) -> Floats:
+    """(q, q, spin or 1): what is averaged over a pair of spins like these: s s', x x' in a QUBO, or else [s = s']."""
+    products = {ISING, BINARY} if model.convention == "qubo" else {ISING}
+    q = int(model.n_states[spins[0]]) if len(spins) else 1
+    tables = [np.outer(states, states) if q == 2 and states in products else np.eye(q) for states in model.alphabets]
+    if model.alphabet_of is None or q != 2:
+        return tables[0][..., None].astype(float)
+    return np.stack(tables, axis=-1, dtype=float).take(model.alphabet_of.take(spins), axis=-1)

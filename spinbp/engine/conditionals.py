@@ -1,0 +1,86 @@
+"""What a bucket leaves for the backward passes: its spin x, given its neighbours y, as arrays (x, y..., bucket, lane).
+
+A *column* is the flat index of one state y of one bucket.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from spinbp.arrays import Bools, Floats, Ints
+from spinbp.engine.tables import summed_onto
+from spinbp.planning.steps import Axes, Step
+
+Joint = Callable[[Axes], Floats]
+"""The marginal of a block of buckets on some of their axes."""
+
+
+class Choices(NamedTuple):
+    """The best x of each column."""
+
+    states: Ints
+
+    @classmethod
+    def of(cls, energy: Floats, best: Floats) -> "Choices":
+        if len(energy) == 2:
+            return cls((energy[1] < energy[0]).view(np.int8).ravel())
+        # As argmin over the first axis, which NumPy would transpose.
+        countdown = np.arange(len(energy) - 1, -1, -1, dtype=state_type(len(energy)))
+        matches = (energy == best).reshape(len(energy), -1) * countdown[:, None]
+        return cls(countdown[0] - matches.max(axis=0))
+
+
+class Gaps(NamedTuple):
+    """What each x costs above the best."""
+
+    gaps: Floats
+    choices: Choices
+
+
+class Distribution(Protocol):
+    """p(x | y)."""
+
+    def joint(self, step: Step, outside: Floats) -> Joint:
+        """The buckets' marginals, from p(y)."""
+
+    def draw(self, columns: Ints, uniform: Floats) -> Ints:
+        """An x for each column, from numbers in [0, 1)."""
+
+
+class Probabilities(NamedTuple):
+    table: Floats
+
+    def joint(self, step: Step, outside: Floats) -> Joint:
+        joint = np.multiply(self.table, outside, order="C")
+        local = summed_onto(joint, tuple(range(step.n_local)))
+        return lambda axes: summed_onto(local if max(axes) < step.n_local else joint, axes)
+
+    def draw(self, columns: Ints, uniform: Floats) -> Ints:
+        table = self.table.reshape(len(self.table), -1)
+        if len(table) == 2:
+            is_second: Bools = uniform >= table[0].take(columns)
+            return is_second.view(np.int8)
+        if columns.size < table.shape[1]:
+            table, columns = table.take(columns.ravel(), axis=1), np.arange(columns.size).reshape(columns.shape)
+        return search_cumulative(table, columns, uniform)
+
+
+Conditional = Choices | Gaps | Distribution
+
+
+def search_cumulative(weights: Floats, columns: Ints, uniform: Floats) -> Ints:
+    """Draw from columns of weights (state, column) by bisection. A state of weight 0 is never drawn."""
+    n_states, n_columns = weights.shape
+    cumulative = np.cumsum(weights, axis=0)
+    cumulative /= cumulative[-1]
+    drawn = np.zeros(columns.shape, dtype=np.intp)
+    for bit in reversed(range((n_states - 1).bit_length())):
+        probe = np.minimum(drawn + (2**bit - 1), n_states - 1)
+        drawn += (uniform >= cumulative.take(probe * n_columns + columns)) * 2**bit
+    return drawn
+
+
+def state_type(n_states: int) -> np.dtype[np.signedinteger]:
+    """The smallest signed integer that holds a state's index."""
+    return np.min_scalar_type(-max(n_states, 1))

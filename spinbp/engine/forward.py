@@ -1,0 +1,182 @@
+"""The forward pass: one elimination, over any semiring, and its replay in reverse."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+
+from spinbp.arrays import Floats, Ints
+from spinbp.engine.conditionals import Conditional
+from spinbp.engine.matrices import MatrixProducts
+from spinbp.engine.semirings import Emit, Inputs, MaxSum
+from spinbp.engine.tables import Element, absorb, combiner, identity
+from spinbp.model import Model
+from spinbp.planning.cost import Footprint, kept_bytes
+from spinbp.planning.plan import Plan
+from spinbp.planning.steps import BLOCK_ENTRIES, Feed, Shape, Step
+from spinbp.progress import Advance
+
+
+class Instances(NamedTuple):
+    """Many models in one run: `lanes` when they share the plan's graph, `owners` when they lie side by side in it."""
+
+    size: int
+    lanes: Ints | None = None
+    """The instance of each lane. Each group holds the values of one instance after another."""
+    owners: Ints | None = None
+    """The instance of each spin."""
+
+
+class Visit(NamedTuple):
+    """A block of the buckets of a step, and what it left."""
+
+    number: int
+    step: Step
+    block: slice
+    conditional: Conditional | None
+
+
+class Elimination:
+    """Run a plan's steps in blocks of (states..., bucket, lane). Cost: one pass over every bucket's entries.
+
+    With `matrices`, those take over the core. `segment` bounds the bytes kept for `backward`.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        plan: Plan,
+        semiring: MaxSum,
+        matrices: MatrixProducts | None,
+        footprint: Footprint,
+        segment: float = inf,
+        instances: Instances | None = None,
+    ) -> None:
+        self.model, self.plan, self.semiring, self.matrices = model, plan, semiring, matrices
+        self.steps = plan.steps(fused=matrices is not None)
+        self._footprint, self._segment, self._instances = footprint, segment, instances
+        self._pools: defaultdict[Shape, Element] = defaultdict(dict)
+        self._weight_pools: dict[Shape, Element] = {}
+        self._constants: defaultdict[str, list[Floats]] = defaultdict(list)
+        self._checkpoints: list[tuple[list[Visit], dict[int, Element]]] = [([], {})]
+        self._kept: list[Visit] = []
+
+    def run(self, advance: Advance) -> None:
+        """Eliminate every spin, counting table entries as they are done."""
+        links: dict[int, Element] = {}
+        lanes, held = self.semiring.lanes, 0.0
+        with _quiet():
+            for number, step in enumerate(self.steps):
+                for block in step.blocks(lanes):
+                    size = kept_bytes(step, block.stop - block.start, self._footprint, lanes)
+                    if held + size > self._segment:
+                        self._checkpoints.append(([], dict(links)))
+                        self._kept, held = [], 0.0
+                    held += size
+                    visit = self._visit(number, block, links, is_replay=False)
+                    if self._footprint.kept:
+                        self._checkpoints[-1][0].append(visit._replace(conditional=None))
+                        self._kept.append(visit)
+                    advance(step.entries * (block.stop - block.start))
+
+    def backward(self) -> Iterator[Visit]:
+        """Every block, last first, as often as asked. Segments that were not kept are recomputed."""
+        for visits, links in reversed(self._checkpoints):
+            if len(self._checkpoints) == 1:
+                yield from reversed(self._kept)
+                return
+            kept, self._kept = self._kept, []
+            if not kept:
+                links = dict(links)
+                with _quiet():
+                    kept = [self._visit(visit.number, visit.block, links, is_replay=True) for visit in visits]
+            while kept:
+                yield kept.pop()
+
+    @property
+    def betas(self) -> Floats:
+        return self.semiring.betas
+
+    def add_to_total(self, spins: Ints, part: str, constants: Floats) -> None:
+        """Count constants (spin, lane) towards the instances that hold those spins."""
+        if self._instances and self._instances.owners is not None:
+            if not self._constants[part]:
+                self._constants[part].append(identity(part, (self._instances.size, constants.shape[1])))
+            owners = self._instances.owners.take(spins)
+            absorb({part: self._constants[part][0]}, self._instances.size, owners, {part: constants})
+        elif len(constants) == 1:
+            self._constants[part].append(constants)
+        else:
+            self._constants[part].append(combiner(part).reduce(np.ascontiguousarray(constants.T), axis=1)[None])
+
+    def total(self, part: str) -> Floats:
+        """(instance, lane): a part of the whole model's element, combined pairwise."""
+        constants = self._constants[part] or [identity(part, (1, 1))]
+        with _quiet():
+            total: Floats = combiner(part).reduce(np.stack(np.broadcast_arrays(*constants), axis=-1), axis=-1)
+        return total
+
+    def _visit(self, number: int, block: slice, links: dict[int, Element], *, is_replay: bool) -> Visit:
+        step = self.steps[number]
+        emit = _ignore if is_replay else partial(self.add_to_total, step.scope[0, block])
+        matrices = self.matrices if number >= len(self.plan.batched) else None
+        inputs: Inputs = [(link.axes, links.pop(link.step)) for link in step.links]
+        for shape, axes, row in step.ports:
+            pool = self._weight_pool(shape, matrices, emit) if matrices else self._pools[shape]
+            rows = slice(row + block.start, row + block.stop)
+            inputs.append((axes, {part: table[..., rows, :] for part, table in pool.items()}))
+        for feed in step.feeds:
+            if element := self._factors(step, feed, block, is_replay):
+                inputs.append((feed.axes, matrices.from_logs(element, emit) if matrices else element))
+        message, conditional = (matrices or self.semiring).eliminate(step, block, inputs, emit)
+        if not step.message_shape:
+            for part in message.keys() & {"count", "variance"}:
+                emit(part, message[part])
+        elif step.rows is None:
+            links[number] = message
+        elif not is_replay:
+            shape = step.message_shape
+            absorb(self._pools[shape], self.plan.pools[shape].rows, step.rows[block], message)
+        return Visit(number, step, block, conditional)
+
+    def _factors(self, step: Step, feed: Feed, block: slice, is_replay: bool) -> Element:
+        """The product of each bucket's factors from one feed."""
+        part, buckets = feed.within(block)
+        factors, spins = feed.factors[part], step.scope[0, block][buckets]
+        if isinstance(buckets, slice):
+            return self._lift(feed.group, factors, spins, is_replay)
+        n_buckets = block.stop - block.start
+        size = max(n_buckets, BLOCK_ENTRIES // step.entries)
+        product: Element = {}
+        for start in range(0, len(factors), size):
+            some = slice(start, start + size)
+            absorb(product, n_buckets, buckets[some], self._lift(feed.group, factors[some], spins[some], is_replay))
+        return product
+
+    def _lift(self, index: int, factors: Ints, spins: Ints, is_replay: bool) -> Element:
+        group = self.model.groups[index]
+        if self._instances and self._instances.lanes is not None:
+            factors = (factors[:, None] + len(group.scopes) * self._instances.lanes).ravel()
+        element, shift = self.semiring.lift(group, group.tables(factors).reshape(*group.shape, len(spins), -1))
+        if not is_replay:
+            self.add_to_total(spins, "energy", shift)
+        return element
+
+    def _weight_pool(self, shape: Shape, matrices: MatrixProducts, emit: Emit) -> Element:
+        if shape not in self._weight_pools:
+            rows = self.plan.pools[shape].core_rows
+            logs = {part: table[..., :rows, :] for part, table in self._pools[shape].items()}
+            self._weight_pools[shape] = matrices.from_logs(logs, emit)
+        return self._weight_pools[shape]
+
+
+def _ignore(part: str, constants: Floats) -> None:
+    """A replay has no use for constants."""
+
+
+def _quiet() -> np.errstate:
+    """Infinite energies and counts are meant, and the NaNs that they make are masked where they arise."""
+    return np.errstate(over="ignore", under="ignore", invalid="ignore")

@@ -1,0 +1,84 @@
+"""Batches of tables, as arrays (states..., bucket, lane).
+
+An element of a semiring has several named parts. A part that is left out is the identity, and costs nothing.
+"""
+
+from collections.abc import Iterable
+from functools import lru_cache
+from math import prod
+
+import numpy as np
+
+from spinbp.arrays import Floats, Ints
+from spinbp.planning.steps import Axes
+
+Element = dict[str, Floats]
+
+_CROWD = 16
+
+
+def combiner(part: str) -> np.ufunc:
+    """The operation on a part when two elements are multiplied."""
+    return np.multiply if part in ("count", "weight") else np.add
+
+
+def identity(part: str, shape: tuple[int, ...]) -> Floats:
+    return np.ones(shape) if combiner(part) is np.multiply else np.zeros(shape)
+
+
+def aligned(table: Floats, axes: Axes, rank: int) -> Floats:
+    """A view of a table whose axes lie at `axes` among `rank` state axes."""
+    order, index = _alignment(axes, rank)
+    return table.transpose(order)[index]
+
+
+@lru_cache(maxsize=4096)
+def _alignment(axes: Axes, rank: int) -> tuple[Axes, tuple[slice | None, ...]]:
+    order = (*sorted(range(len(axes)), key=axes.__getitem__), len(axes), len(axes) + 1)
+    return order, tuple(slice(None) if axis in axes else None for axis in range(rank))
+
+
+def multiplied(inputs: Iterable[tuple[Axes, Element]], rank: int, start: Element | None = None) -> Element:
+    """The product of `start` and the inputs, smallest first so that the bucket's full size is reached last."""
+    product = dict(start or {})
+    for axes, element in sorted(inputs, key=lambda entry: len(entry[0])):
+        for part, table in element.items():
+            table = aligned(table, axes, rank)
+            product[part] = combiner(part)(product[part], table, order="C") if part in product else table
+    return product
+
+
+def summed_onto(table: Floats, axes: Axes) -> Floats:
+    """Sum out every state axis but `axes`, and put those in that order."""
+    rank = table.ndim - 2
+    if len(axes) < rank:
+        table = table.sum(axis=tuple(axis for axis in range(rank) if axis not in axes))
+    ascending = sorted(axes)
+    return table.transpose(*map(ascending.index, axes), -2, -1)
+
+
+def least(table: Floats) -> Floats:
+    """(bucket, lane): the least entry of each table."""
+    lowest: Floats = np.minimum.reduce(table.reshape(-1, *table.shape[-2:]))
+    return lowest
+
+
+def absorb(pool: Element, n_rows: int, rows: Ints, element: Element) -> None:
+    """Multiply each table into its row of the pool. Those that crowd into one row are first combined pairwise."""
+    if len(rows) > _CROWD and ((ordered := np.sort(rows))[_CROWD:] == ordered[:-_CROWD]).any():
+        order, starts = np.argsort(rows), np.flatnonzero(np.diff(ordered, prepend=-1))
+        rows = ordered[starts]
+        element = {
+            part: combiner(part).reduceat(table.take(order, axis=-2), starts, axis=-2)
+            for part, table in element.items()
+        }
+    indices: dict[tuple[int, ...], Ints] = {}
+    for part, table in element.items():
+        *states, _, lanes = table.shape
+        if part not in pool:
+            pool[part] = identity(part, (*states, n_rows, lanes))
+        if table.shape not in indices:
+            # ufunc.at is fast on flat arrays only.
+            index = np.arange(0, prod(states) * n_rows, n_rows)[:, None] + rows
+            indices[table.shape] = (index[..., None] * lanes + np.arange(lanes) if lanes > 1 else index).ravel()
+        combiner(part).at(pool[part].ravel(), indices[table.shape], table.ravel())

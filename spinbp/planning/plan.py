@@ -1,0 +1,54 @@
+"""From the graph alone to a plan, which then serves every temperature, question and set of couplings."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from math import prod
+
+import numpy as np
+
+from spinbp.arrays import Ints
+from spinbp.model import Model, number_spins
+from spinbp.planning.contraction import contract
+from spinbp.planning.core import Core
+from spinbp.planning.memory import MemoryLimit, TooWideError
+from spinbp.planning.steps import Pool, Shape, Step
+from spinbp.planning.wiring import wire
+
+Ordering = Callable[[Ints, Ints, MemoryLimit], Ints]
+"""From a core's numbers of states and its edges (edge, 2), to the order in which its spins are eliminated."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The batched steps of the contraction, the pools that absorb their messages, and the core that they leave."""
+
+    batched: list[Step]
+    pools: dict[Shape, Pool]
+    core: Core | None
+    _steps: dict[bool, list[Step]] = field(default_factory=dict)
+
+    def steps(self, *, fused: bool = False) -> list[Step]:
+        if self.core is None:
+            return self.batched
+        if fused not in self._steps:
+            self._steps[fused] = self.batched + self.core.steps(len(self.batched), fused=fused)
+        return self._steps[fused]
+
+
+def cheapest_order(n_states: Ints, edges: Ints, limit: MemoryLimit) -> Ints:
+    from spinbp.planning.orders import best_order
+
+    is_small = len(n_states) < 64 and limit.allows(8 * prod(n_states.tolist()))
+    order = best_order(n_states, edges, np.inf if is_small else limit.bytes / 8)
+    if order.spins is None:
+        raise TooWideError(order.width, order.entries, limit)
+    return order.spins
+
+
+def make_plan(model: Model, limit: MemoryLimit, ordering: Ordering = cheapest_order) -> Plan:
+    """Plan a model without evidence."""
+    rounds, edges = contract(model.n_states, [group.scopes for group in model.groups])
+    core_spins, edges = number_spins(edges)
+    if len(core_spins):
+        core_spins = core_spins[ordering(model.n_states[core_spins], edges.T, limit)]
+    return Plan(*wire(model, rounds, core_spins.astype(np.int32)))

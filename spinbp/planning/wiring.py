@@ -1,0 +1,203 @@
+"""Turn an elimination order into batched steps: send each factor and message to the bucket of its first spin.
+
+A spin's *place* is its bucket's number in the order. Messages keep their axes in that order, so none is transposed.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+from math import prod
+
+import numpy as np
+
+from spinbp.arrays import Ints
+from spinbp.factors import Table
+from spinbp.model import Model, number_spins
+from spinbp.planning.core import Core, Scope
+from spinbp.planning.steps import Axes, Feed, Pool, Port, Shape, Step
+
+_LARGEST_POOLED_FACTOR = 256
+
+
+def wire(model: Model, rounds: list[Ints], core_spins: Ints) -> tuple[list[Step], dict[Shape, Pool], Core | None]:
+    wiring = _Wiring(model, rounds, core_spins)
+    for index in range(len(model.groups)):
+        wiring.feed(index)
+    pools = wiring.connect_messages()
+    core = Core(core_spins, model.n_states[core_spins].tolist(), wiring.core_tables) if len(core_spins) else None
+    return wiring.steps, pools, core
+
+
+class _Wiring:
+    def __init__(self, model: Model, rounds: list[Ints], core_spins: Ints) -> None:
+        self.model = model
+        self.core_tables: list[tuple[Scope, Feed | Port]] = []
+        self.steps: list[Step] = []
+        self.n_batched = model.n_spins - len(core_spins)
+        self.place = np.empty(model.n_spins, dtype=np.int32)
+        self.place[core_spins] = np.arange(self.n_batched, model.n_spins)
+        most_neighbours = max(map(len, rounds)) - 1
+        # A bucket's last neighbour is found by elimination, so it needs no row.
+        self.neighbours = np.full((max(most_neighbours - 1, 0), self.n_batched), model.n_spins, dtype=np.int32)
+        self.separators: list[Ints] = []
+        stop = self.n_batched
+        while rounds:
+            for step, separator in self._split_by_shape(rounds.pop()):
+                start = stop - step.n_buckets
+                self.place[step.scope[0]] = np.arange(start, stop, dtype=np.int32)
+                self.neighbours[: len(separator), start:stop] = separator[: len(self.neighbours)]
+                self.steps.append(step)
+                self.separators.append(separator)
+                stop = start
+        self.steps.reverse()
+        self.separators.reverse()
+        self.starts = np.cumsum([0, *(step.n_buckets for step in self.steps)])
+
+    def feed(self, index: int) -> None:
+        """Give each factor of a group to its bucket."""
+        group = self.model.groups[index]
+        places = self.place.take(group.scopes.T)
+        if not isinstance(group, Table):
+            _sort_columns(places)
+        buckets, factors = places.min(axis=0), None
+        if (is_batched := buckets < self.n_batched).sum() < len(buckets):
+            self._feed_core(index, np.flatnonzero(~is_batched), places.compress(~is_batched, axis=1))
+            factors = np.flatnonzero(is_batched)
+            buckets, places = buckets.take(factors), places.take(factors, axis=1)
+        for axes, members in self._split_by_axes(buckets, places):
+            order, ordered = _sorted(buckets[members], self.n_batched)
+            order = order if isinstance(members, slice) else members.take(order)
+            order = order if factors is None else factors.take(order)
+            cuts = ordered.searchsorted(self.starts.astype(ordered.dtype))
+            for number in np.flatnonzero(np.diff(cuts)).tolist():
+                step, part = self.steps[number], slice(cuts[number], cuts[number + 1])
+                local = ordered[part] - int(self.starts[number])
+                is_one_each = len(local) == step.n_buckets and bool((local[1:] != local[:-1]).all())
+                step.feeds.append(Feed(index, axes, order[part], None if is_one_each else local))
+
+    def connect_messages(self) -> dict[Shape, Pool]:
+        """Give each batched message a row in the pool of its shape, and each bucket the ports to read them from."""
+        senders: defaultdict[Shape, list[int]] = defaultdict(list)
+        for number, step in enumerate(self.steps):
+            if step.message_shape:
+                senders[step.message_shape].append(number)
+        numbers = np.arange(len(self.starts) - 1, dtype=np.min_scalar_type(len(self.starts)))
+        step_of = np.repeat(numbers, np.diff(self.starts))
+        pools = {}
+        for shape, sending in senders.items():
+            places = np.concatenate([self.separators[number] for number in sending], axis=1)
+            pools[shape], rows = self._allot_rows(shape, places, step_of)
+            cuts = np.cumsum([0, *(self.steps[number].n_buckets for number in sending)]).tolist()
+            for number, (start, stop) in zip(sending, pairwise(cuts), strict=True):
+                self.steps[number] = self.steps[number]._replace(rows=rows[start:stop])
+        return pools
+
+    def _allot_rows(self, shape: Shape, places: Ints, step_of: Ints) -> tuple[Pool, Ints]:
+        rows = np.empty(places.shape[1], dtype=np.int32)
+        core_rows, batched = 0, slice(None)
+        if (is_core := places[0] >= self.n_batched).any():
+            scopes, rows[is_core] = _distinct_columns(places.compress(is_core, axis=1) - self.n_batched)
+            self.core_tables += [(tuple(scope), Port(shape, (), row)) for row, scope in enumerate(scopes.T.tolist())]
+            core_rows, batched = scopes.shape[1], ~is_core
+            places = places.compress(~is_core, axis=1)
+        n_rows = core_rows
+        batched_rows = np.empty(places.shape[1], dtype=np.int32)
+        for axes, members in self._split_by_axes(places[0], places):
+            buckets = places[0, members]
+            numbers = step_of.take(buckets)
+            shifts = np.zeros(len(self.starts), dtype=np.int32)
+            for number in np.flatnonzero(np.bincount(numbers)).tolist():
+                self.steps[number].ports.append(Port(shape, axes, n_rows))
+                shifts[number] = n_rows - self.starts[number]
+                n_rows += self.steps[number].n_buckets
+            batched_rows[members] = buckets + shifts.take(numbers)
+        rows[batched] = batched_rows
+        return Pool(n_rows, core_rows), rows
+
+    def _feed_core(self, index: int, factors: Ints, places: Ints) -> None:
+        """Absorb small factors into pools, many at once. A large one waits for its bucket."""
+        group = self.model.groups[index]
+        if prod(group.shape) > _LARGEST_POOLED_FACTOR:
+            for row, scope in enumerate((places.T - self.n_batched).tolist()):
+                self.core_tables.append((tuple(scope), Feed(index, (), factors[row : row + 1])))
+            return
+        ranks = (places[:, None] > places).sum(axis=1)
+        for axes, members in _split_by_column(ranks):
+            order = np.argsort(axes)
+            scope = group.scopes[factors[members]].T
+            shape = tuple(group.shape[axis] for axis in order)
+            feeds = [Feed(index, axes, factors[members])]
+            self.steps.append(Step(scope[order], shape, 0, feeds, [], [], len(shape), prod(shape)))
+            self.separators.append(places[:, members][order])
+
+    def _split_by_shape(self, scope: Ints) -> Iterator[tuple[Step, Ints]]:
+        """The steps of one round, each with the places of its neighbours, which belong to later rounds."""
+        if not scope.size:
+            return
+        separator = self.place.take(scope[1:])
+        _sort_columns(separator, scope[1:])
+        sizes = {len(alphabet) for alphabet in self.model.alphabets}
+        shapes = (
+            _split_by_column(self.model.n_states[scope]) if len(sizes) > 1 else [((*sizes,) * len(scope), slice(None))]
+        )
+        for shape, members in shapes:
+            yield Step(scope[:, members], shape, 1, [], [], [], len(shape), prod(shape)), separator[:, members]
+
+    def _split_by_axes(self, buckets: Ints, places: Ints) -> Iterator[tuple[Axes, Ints | slice]]:
+        """Sort tables by the axes of their buckets that they span."""
+        if not len(buckets):
+            return iter(())
+        axes = (places != buckets).astype(np.int8)
+        if len(places) > 1:
+            for neighbours in self.neighbours:
+                axes += neighbours.take(buckets) < places
+        return _split_by_column(axes)
+
+
+def _sort_columns(keys: Ints, along: Ints | None = None) -> None:
+    """Sort each short column of `keys` in place, and move the columns of `along` with it."""
+    for last in range(len(keys) - 1, 0, -1):
+        for row in range(last):
+            is_swapped = keys[row] > keys[row + 1]
+            for array in [keys] if along is None else [keys, along]:
+                difference = (array[row] ^ array[row + 1]) * is_swapped
+                array[row] ^= difference
+                array[row + 1] ^= difference
+
+
+def _sorted(keys: Ints, bound: int) -> tuple[Ints, Ints]:
+    """The order that sorts keys below `bound`, and the keys in that order; by direct placement when that will do."""
+    indices = np.arange(len(keys), dtype=np.int32)
+    if bound < 4 * len(keys):
+        slots = np.full(bound, -1, dtype=np.int32)
+        slots[keys] = indices
+        is_filled = slots >= 0
+        if np.count_nonzero(is_filled) == len(keys):
+            return slots[is_filled], np.arange(bound, dtype=np.int32)[is_filled]
+    packed = np.sort(keys.astype(np.int64) << 32 | indices)
+    return packed.astype(np.int32), (packed >> 32).astype(np.int32)
+
+
+def _distinct_columns(matrix: Ints) -> tuple[Ints, Ints]:
+    """The distinct columns of a matrix of natural numbers, and the index of each column among them."""
+    index = np.zeros(matrix.shape[1], dtype=np.int64)
+    count = 1
+    for row in matrix:
+        low, high = int(row.min()), int(row.max())
+        if low < high:
+            codes, index = number_spins(index * (high + 1) + row if count > 1 else row.astype(np.int64))
+            count = len(codes)
+    examples = np.empty(count, dtype=np.intp)
+    examples[index] = np.arange(len(index))
+    return matrix[:, examples], index
+
+
+def _split_by_column(matrix: Ints) -> Iterator[tuple[tuple[int, ...], Ints | slice]]:
+    """Each distinct column, with where it occurs."""
+    if (matrix == matrix[:, :1]).all():
+        yield tuple(matrix[:, 0].tolist()), slice(None)
+        return
+    columns, index = _distinct_columns(matrix)
+    order = np.argsort(index.astype(np.min_scalar_type(columns.shape[1])), kind="stable").astype(np.int32)
+    members = np.split(order, np.cumsum(np.bincount(index))[:-1])
+    yield from zip(map(tuple, columns.T.tolist()), members, strict=True)

@@ -1,0 +1,80 @@
+"""The ground state, its degeneracy, and the states just above it."""
+
+import sys
+from math import log
+from typing import Unpack
+
+import numpy as np
+
+from spinbp.arrays import Ints
+from spinbp.engine.backward import best_state
+from spinbp.engine.semirings import CountedMaxSum, GapMaxSum, SumProduct
+from spinbp.engine.solver import Solver
+from spinbp.errors import InputError
+from spinbp.loopy.options import Options
+from spinbp.model import Model
+from spinbp.queries.arguments import checked_count, needs_loopy_bp
+from spinbp.results import GroundState, Levels, Method, provenance
+
+BYTES_PER_STATE = 40
+_BYTES_PER_LEVEL = 128
+
+
+def ground_state(
+    model: Model,
+    *,
+    lowest: int | None = None,
+    method: Method = "exact",
+    max_memory: float | None = None,
+    **bp: Unpack[Options],
+) -> GroundState:
+    """A state of least energy and the number of such states. With `lowest`, also that many lowest states."""
+    if needs_loopy_bp(model, method, bp):
+        if lowest is not None:
+            raise InputError("belief propagation gives no lowest states on a graph with loops; use --method exact")
+        from spinbp.loopy import answers
+
+        return answers.ground_state(model, **bp)
+    levels = None
+    if lowest is None:
+        solver = Solver.of(model, max_memory)
+    else:
+        solver = Solver.of(model, max_memory)
+        levels = _levels(model, solver, checked_count(lowest, "lowest"))
+    run = solver.run(CountedMaxSum(solver.model), BYTES_PER_STATE * model.n_spins)
+    count = run.total("count").item()
+    if levels is None:
+        state = solver.reduced.expand(best_state(run)).T
+        energies, names = model.energy(state), model.state_names(state)
+    else:
+        energies, names = levels
+    del run
+    return GroundState(
+        **provenance(model, method),
+        energy=float(energies[0]),
+        spins=model.labels,
+        state=names[0],
+        degeneracy=int(count) if count <= 2**53 else None,
+        log_degeneracy=log(count) if count < np.inf else _log_count(solver),
+        lowest=levels,
+    )
+
+
+def _log_count(solver: Solver) -> float:
+    """The entropy at zero temperature, for a count that outgrows a float."""
+    semiring = SumProduct(solver.model).at(np.array([sys.float_info.max]))
+    return float(solver.run(semiring).total("log_weight").item())
+
+
+def _levels(model: Model, solver: Solver, count: int) -> Levels:
+    from spinbp.engine.lowest import lowest_states
+
+    n_states = solver.model.n_states[: solver.reduced.n_free]
+    if np.log2(n_states).sum() < 62:
+        count = min(count, int(n_states.prod(dtype=np.int64)))
+    reserve = count * (BYTES_PER_STATE * model.n_spins + _BYTES_PER_LEVEL * int(n_states.max(initial=1)))
+    run = solver.run(GapMaxSum(solver.model), reserve, remedy="ask for fewer states with --lowest")
+    states: Ints = solver.reduced.expand(lowest_states(run, count)).T
+    energies = model.energy(states)
+    order = np.argsort(energies, kind="stable")
+    return Levels(energies[order], model.state_names(states[order]))

@@ -1,0 +1,133 @@
+"""Marginal probabilities and correlations."""
+
+from dataclasses import replace
+from typing import Unpack
+
+import numpy as np
+
+from spinbp.arrays import Floats, Ints
+from spinbp.engine.backward import joints, spin_marginals
+from spinbp.engine.semirings import SumProduct
+from spinbp.engine.solver import Solver
+from spinbp.errors import InputError
+from spinbp.loopy.options import Options
+from spinbp.model import FREE, Model
+from spinbp.planning.graph import is_forest
+from spinbp.queries.arguments import checked_beta, needs_loopy_bp
+from spinbp.results import Marginals, Method, Pairs, beliefs, correlated_rows, correlation_weights, provenance
+
+BYTES_PER_PROBABILITY = 32
+
+
+def marginals(
+    model: Model,
+    beta: float = 1.0,
+    *,
+    pairs: bool = False,
+    correlate: object = None,
+    messages: bool = False,
+    method: Method = "exact",
+    max_memory: float | None = None,
+    **bp: Unpack[Options],
+) -> Marginals:
+    """The probability of each state of each spin.
+
+    On request also the correlation across each two-spin coupling (`pairs`), that between the spin labelled `correlate`
+    and every spin, and the sum-product `messages`.
+    """
+    beta = checked_beta(beta)
+    if needs_loopy_bp(model, method, bp):
+        if correlate is not None:
+            raise InputError("belief propagation gives no --correlate on a graph with loops; use --method exact")
+        from spinbp.loopy import answers
+
+        return answers.marginals(model, beta, pairs=pairs, messages=messages, **bp)
+    if messages and not is_forest(model):
+        raise InputError("on a graph with loops, --messages needs --method bp")
+    spin = None if correlate is None else int(model.indices_of([correlate])[0])
+    flat, correlations = _probabilities(model, beta, max_memory, pairs=pairs)
+    answer = Marginals(
+        **provenance(model, method),
+        **beliefs(model, flat),
+        beta=beta,
+        pairs=_pairs(model, flat, correlations) if pairs else None,
+        correlation=None if spin is None else _correlation(model, beta, max_memory, flat, spin),
+    )
+    if messages:
+        from spinbp.loopy import answers
+
+        return replace(answer, messages=answers.forest_messages(model, beta))
+    return answer
+
+
+def _probabilities(
+    model: Model, beta: float, max_memory: float | None, *, pairs: bool = False
+) -> tuple[Floats, dict[int, Floats]]:
+    """All spins' probabilities end to end and, by group, the correlation of each pair of free spins."""
+    solver = Solver.of(model, max_memory)
+    reduced, fixed = solver.model, solver.reduced.fixed
+    starts = _starts(model)
+    flat = np.zeros(starts[-1])
+    run = solver.run(SumProduct(reduced, keeps=True).at(np.array([beta])), BYTES_PER_PROBABILITY * len(flat))
+    if fixed is not None:
+        flat[(starts[:-1] + fixed)[fixed != FREE]] = 1.0
+        starts = starts[:-1][fixed == FREE]
+    groups = enumerate(model.groups) if pairs else ()
+    correlations = {index: np.empty(len(reduced.groups[index].scopes)) for index, g in groups if len(g.shape) == 2}
+    for visit, joint in joints(run):
+        for spins, probabilities in spin_marginals(visit, joint):
+            if reduced.n_spins > solver.reduced.n_free:
+                is_real = spins < solver.reduced.n_free
+                spins, probabilities = spins[is_real], probabilities[:, is_real]
+            flat[starts.take(spins) + np.arange(len(probabilities))[:, None]] = probabilities[..., 0]
+        for feed in visit.step.feeds:
+            if feed.group in correlations:
+                part, buckets = feed.within(visit.block)
+                factors, table = feed.factors[part], joint(feed.axes)[..., buckets, 0]
+                if table.shape[0] == table.shape[1]:
+                    weights = correlation_weights(reduced, reduced.groups[feed.group].scopes[factors, 0])
+                    correlations[feed.group][factors] = (weights * table).sum(axis=(0, 1)) / table.sum(axis=(0, 1))
+    return flat, correlations
+
+
+def _pairs(model: Model, flat: Floats, of_free_spins: dict[int, Floats]) -> Pairs:
+    """A pair with a fixed spin is independent."""
+    starts, is_free = _starts(model), model.n_states > 1
+    if model.clamps is not None:
+        is_free &= model.clamps == FREE
+    scopes, correlations = [np.empty((0, 2), dtype=np.int32)], [np.empty(0)]
+    for index, rows in correlated_rows(model):
+        group = model.groups[index]
+        both_free = np.logical_and(*is_free.take(group.scopes.T))
+        values = np.empty(len(group.scopes))
+        values[both_free] = of_free_spins[index]
+        independent = group.scopes[~both_free].T
+        first, second = (flat.take(starts.take(spins) + np.arange(group.shape[0])[:, None]) for spins in independent)
+        values[~both_free] = np.einsum("abm,am,bm->m", correlation_weights(model, independent[0]), first, second)
+        scopes.append(group.scopes[rows])
+        correlations.append(values[rows])
+    return Pairs(model.labels.take(np.concatenate(scopes)), np.concatenate(correlations))
+
+
+def _correlation(model: Model, beta: float, max_memory: float | None, flat: Floats, spin: int) -> Floats:
+    """Clamp the spin to each of its possible states but the rarest, whose share is what remains."""
+    starts, states = _starts(model), model.states_of(spin)
+    odds = flat[starts[spin] : starts[spin + 1]]
+    rarest, *others = sorted(np.flatnonzero(odds).tolist(), key=odds.__getitem__)
+    weights = correlation_weights(model, np.array([spin]))[..., 0]
+    alike = {name: index for index, name in enumerate(states)}
+    # Each state of each spin, as the state of that name of the chosen spin, or one past the last.
+    codes = np.array([alike.get(name, len(states)) for alphabet in model.alphabets for name in alphabet])
+    firsts = model.per_spin(np.cumsum([0, *map(len, model.alphabets[:-1])]))
+    namesakes = codes.take(np.arange(len(flat)) + np.repeat(firsts - starts[:-1], model.n_states))
+    weights = np.pad(weights, ((0, 0), (0, 1)))
+    terms = weights[rarest].take(namesakes) * flat
+    for state in others:
+        given, _ = _probabilities(model.clamped({model.labels[spin]: states[state]}), beta, max_memory)
+        terms += (weights[state] - weights[rarest]).take(namesakes) * given * odds[state]
+    return np.clip(np.add.reduceat(terms, starts[:-1]), weights.min(), 1.0)
+
+
+def _starts(model: Model) -> Ints:
+    """Where each spin's states start among all, and where the last end."""
+    return np.concatenate([[0], np.cumsum(model.n_states)])

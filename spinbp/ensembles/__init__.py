@@ -1,0 +1,1 @@
+"""Answers about many instances: disorder averages and the infinite Bethe lattice."""

@@ -1,0 +1,58 @@
+"""Random instances: a graph, and couplings and fields drawn on it."""
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from spinbp.errors import InputError, TooLargeError
+from spinbp.labels import canonical
+
+if TYPE_CHECKING:
+    from spinbp.model import Model
+
+GRAPHS = ("tree", "uniform-tree", "chain", "star", "cayley", "ring", "regular", "grid", "torus")
+
+
+def generate(
+    graph: str,
+    *,
+    n: int | None = None,
+    shape: str | Sequence[int] | None = None,
+    degree: int | None = None,
+    couplings: float | str = "normal",
+    fields: float | str = 0,
+    potts: int | None = None,
+    body: int | None = None,
+    seed: int | None = None,
+) -> "Model":
+    """A random model on the spins 0..n-1. Its `name` records the options and the seed.
+
+    `graph` is one of GRAPHS: `grid` and `torus` take a `shape` such as "16x16" and the others `n`; `cayley` and
+    `regular` also take a `degree`. `couplings` and `fields` are a number, "normal[:MEAN,SD]", "uniform[:LOW,HIGH]" or
+    "pm[:P]". `potts` is the number of Potts states, and `body` the number of spins in each coupling of a `tree`.
+    """
+    from spinbp.random_instances.recipe import Recipe
+
+    recipe = Recipe.parse(
+        graph, n=n, shape=shape, degree=degree, couplings=couplings, fields=fields, potts=potts, body=body
+    )
+    return recipe.draw(checked_seed(seed))
+
+
+def fresh_seed() -> int:
+    """An unpredictable seed below 2^53, which every JSON reader keeps exactly."""
+    return int.from_bytes(os.urandom(7)) >> 3
+
+
+def checked_seed(seed: object) -> int:
+    """The seed that was given, or a fresh one."""
+    return fresh_seed() if seed is None else whole_number(seed, "seed", least=0)
+
+
+def whole_number(value: object, what: str, *, least: int, most: int | None = None) -> int:
+    number = None if isinstance(value, bool) else canonical(value)
+    if not isinstance(number, int) or number < least:
+        raise InputError(f"{what} must be a whole number, at least {least}, not {value!r}")
+    if most is not None and number > most:
+        raise TooLargeError(f"{what} is past the limit of {most}; ask for less")
+    return number

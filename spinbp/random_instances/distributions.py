@@ -1,0 +1,61 @@
+"""The distributions of couplings and fields."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from spinbp.arrays import Floats
+from spinbp.errors import InputError
+from spinbp.limits import MAX_MAGNITUDE
+
+_DEFAULTS = {"normal": (0.0, 1.0), "uniform": (-1.0, 1.0), "pm": (0.5,)}
+_LARGEST = MAX_MAGNITUDE / 100
+"""Leaves room for the tails of a normal distribution."""
+
+
+@dataclass(frozen=True)
+class Distribution:
+    kind: str
+    parameters: tuple[float, ...]
+
+    @classmethod
+    def parse(cls, given: object, what: str) -> "Distribution":
+        kind, colon, listed = (part.strip() for part in str(given).lower().partition(":"))
+        if kind not in _DEFAULTS:
+            kind, colon, listed = "constant", ":", str(given)
+        defaults = _DEFAULTS.get(kind, (0.0,))
+        try:
+            parameters = tuple(map(float, listed.split(","))) if colon else defaults
+        except ValueError:
+            parameters = ()
+        if len(parameters) != len(defaults):
+            raise InputError(f"{what} must be a number, normal[:MEAN,SD], uniform[:LOW,HIGH] or pm[:P], not {given!r}")
+        if not all(abs(number) <= _LARGEST for number in parameters):
+            raise InputError(f"{what} must be finite and at most {_LARGEST:g} in size, not {given!r}")
+        if kind == "normal" and parameters[1] < 0:
+            raise InputError(f"{what} {given}: SD must be at least 0")
+        if kind == "uniform" and parameters[0] > parameters[1]:
+            raise InputError(f"{what} {given}: LOW must be at most HIGH")
+        if kind == "pm" and not 0 <= parameters[0] <= 1:
+            raise InputError(f"{what} {given}: P is the probability of +1, from 0 to 1")
+        return cls(kind, parameters)
+
+    def __str__(self) -> str:
+        if self.parameters == _DEFAULTS.get(self.kind):
+            return self.kind
+        listed = ",".join(repr(number).removesuffix(".0") for number in self.parameters)
+        return listed if self.kind == "constant" else f"{self.kind}:{listed}"
+
+    @property
+    def is_zero(self) -> bool:
+        return self.kind != "pm" and not any(self.parameters)
+
+    def draw(self, rng: "np.random.Generator", size: int | tuple[int, ...]) -> Floats:
+        match self.kind, self.parameters:
+            case "normal", (mean, deviation):
+                return rng.normal(mean, deviation, size)
+            case "uniform", (low, high):
+                return rng.uniform(low, high, size)
+            case "pm", (plus,):
+                return 2.0 * (rng.random(size) < plus) - 1.0
+        return np.full(size, self.parameters[0])

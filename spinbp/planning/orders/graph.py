@@ -1,0 +1,114 @@
+"""The graph that orders are sought on, and what an order costs on it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from spinbp.arrays import Floats, Ints
+
+_WIDE_LEVEL = 64
+
+
+class Elimination(NamedTuple):
+    """An order and, step by step, the neighbours that the spin has left and log2 of its bucket's entries."""
+
+    spins: Ints
+    widths: Ints
+    bits: Floats
+
+    @property
+    def total_bits(self) -> float:
+        """log2 of the entries of all buckets."""
+        return float(self.bits.max() + np.log2(np.exp2(self.bits - self.bits.max()).sum()))
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """Spin i has 2^bits[i] states and the neighbours targets[starts[i]:starts[i + 1]]."""
+
+    bits: Floats
+    starts: Ints
+    targets: Ints
+
+    @classmethod
+    def of(cls, bits: Floats, left: Ints, right: Ints) -> "Graph":
+        """Join each left[e] to right[e], dropping repeats and self-loops."""
+        left, right = (ends[left != right].astype(np.int64) for ends in (left, right))
+        keys = np.sort(np.concatenate([left << 32 | right, right << 32 | left]))
+        keys = keys[np.diff(keys, prepend=-1) != 0]
+        degrees = np.bincount(keys >> 32, minlength=len(bits))
+        return cls(bits, np.concatenate([[0], np.cumsum(degrees)]), keys.astype(np.int32))
+
+    def __len__(self) -> int:
+        return len(self.bits)
+
+    @cached_property
+    def degrees(self) -> Ints:
+        return np.diff(self.starts)
+
+    @cached_property
+    def neighbours(self) -> list[list[int]]:
+        targets = self.targets.tolist()
+        return [targets[start:stop] for start, stop in pairwise(self.starts.tolist())]
+
+    def edges_from(self, spins: Ints) -> tuple[Ints, Ints]:
+        """Each edge that leaves `spins`, as an index into `spins` and the spin that it reaches."""
+        degrees = self.degrees[spins]
+        sources = np.repeat(np.arange(len(spins)), degrees)
+        skips = self.starts[spins] + degrees - np.cumsum(degrees)
+        return sources, self.targets[np.arange(len(sources)) + skips[sources]]
+
+    def induced(self, spins: Ints) -> "Graph":
+        """The graph among `spins`, which ascend."""
+        sources, reached = self.edges_from(spins)
+        places = np.minimum(np.searchsorted(spins, reached), len(spins) - 1)
+        inside = spins[places] == reached
+        return Graph.of(self.bits[spins], sources[inside], places[inside])
+
+    def breadth_first(self, seeds: Iterable[list[int]]) -> tuple[Ints, Ints, Ints]:
+        """Search from each list of seeds in turn, skipping lists whose first spin has been reached.
+
+        Returns the spins in the order reached, where each search ends in that order, and each spin's parent (a seed
+        is its own). Narrow levels go spin by spin, as a NumPy call per level would be slow on a strip.
+        """
+        parents = np.full(len(self), -1, dtype=np.int32)
+        parent, starts, targets = parents.data, self.starts.data, self.targets.data
+        order: list[int] = []
+        ends = []
+        for level in seeds:
+            if parent[level[0]] >= 0:
+                continue
+            for seed in level:
+                parent[seed] = seed
+            while level:
+                order += level
+                if len(level) >= _WIDE_LEVEL:
+                    level = self._next_level(np.array(level), parents).tolist()
+                    continue
+                last, level = level, []
+                for spin in last:
+                    for other in targets[starts[spin] : starts[spin + 1]]:
+                        if parent[other] < 0:
+                            parent[other] = spin
+                            level.append(other)
+            ends.append(len(order))
+        return np.array(order), np.array(ends), parents
+
+    def _next_level(self, level: Ints, parents: Ints) -> Ints:
+        sources, reached = self.edges_from(level)
+        is_new = parents[reached] < 0
+        sources, reached = level[sources[is_new]], reached[is_new]
+        parents[reached[::-1]] = sources[::-1]
+        return reached.compress(parents[reached] == sources)
+
+
+def climb(parents: Ints) -> tuple[Ints, Ints]:
+    """The root of each node of a forest and the distance to it, by pointer doubling."""
+    depths = (parents != np.arange(len(parents))).astype(np.int32)
+    while (further := depths[parents]).any():
+        depths, parents = depths + further, parents[parents]
+    return parents, depths

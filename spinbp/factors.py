@@ -37,7 +37,8 @@ class Product:
 
     def energies(self, states: Ints) -> Floats:
         """The energy (..., factor) of each factor in the states (..., spin)."""
-        levels = np.array(self.levels, dtype=np.int8).take(states)
+        low, high = self.levels
+        levels = states.astype(np.int8, copy=False) * (high - low) + low
         products: Ints = reduce(np.multiply, (levels.take(spins, axis=-1) for spins in self.scopes.T))
         return -products * self.values
 

@@ -5,6 +5,7 @@ While the floors of a bucket add up to more than `_LOWEST_FLOOR`, no product und
 entry is right to rounding. Otherwise `UnderflowError` sends the caller back to logarithms.
 """
 
+from functools import reduce
 from math import prod
 from typing import NamedTuple
 
@@ -19,6 +20,8 @@ from spinbp.planning.steps import Axes, Step
 
 _LOWEST_FLOOR = -660.0
 _SMALLEST_MATRIX = 16
+_LARGEST_PIECE = 2**18
+_SMALLEST_PIECE = 64
 
 
 class UnderflowError(ArithmeticError):
@@ -123,8 +126,21 @@ def _link_order(step: Step, n_own: int, n_shared: int) -> Axes:
 
 
 def _matmul(left: Floats, right: Floats) -> Floats:
-    """A stack of tiny matrices is multiplied faster as a whole than one by one."""
+    """Tiny matrices are multiplied as one stack, and long ones in pieces, which BLAS leaves in cache and on one thread.
+
+    Its threads gain nothing on such thin products, and stall for whole time slices when the cores are busy.
+    """
     if left.shape[1] > 64 and left.shape[2] * left.shape[3] * right.shape[3] < _SMALLEST_MATRIX:
         product: Floats = np.einsum("ltij,ltjk->ltik", left, right)
         return product
-    return left @ right
+    (rows, inner), columns = left.shape[2:], right.shape[3]
+    if rows * inner * columns <= _LARGEST_PIECE:
+        return left @ right
+    if inner > columns:
+        size = max(_SMALLEST_PIECE, _LARGEST_PIECE // (rows * columns))
+        return reduce(np.add, (left[..., i : i + size] @ right[..., i : i + size, :] for i in range(0, inner, size)))
+    size = max(_SMALLEST_PIECE, _LARGEST_PIECE // (rows * inner))
+    product = np.empty((*left.shape[:3], columns))
+    for i in range(0, columns, size):
+        np.matmul(left, right[..., i : i + size], out=product[..., i : i + size])
+    return product

@@ -182,7 +182,11 @@ class SumProduct(MaxSum):
         return None if probabilities is None else Probabilities(probabilities)
 
     def _sum_out(self, bucket: Bucket, gaps: Floats, message: Element, emit: Emit, wants_odds: bool) -> Floats | None:
-        terms = gaps * -self.rates
+        if gaps.shape[-1] < self.lanes:
+            # Broadcasting over so short a last axis is three times slower.
+            terms = np.dot(gaps.reshape(-1, 1), -self.rates[None]).reshape(*gaps.shape[:-1], -1)
+        else:
+            terms = gaps * -self.rates
         if "log_weight" in bucket.parts:
             terms += bucket.parts["log_weight"]
         log_sum, probabilities = (_log_sum_of_two if len(terms) == 2 else _log_sum)(terms, wants_odds)

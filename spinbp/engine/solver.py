@@ -18,10 +18,10 @@ from spinbp.planning.cost import Cost, Footprint, costs, width
 from spinbp.planning.memory import MemoryLimit, MemoryLimitError
 from spinbp.planning.plan import Plan, make_plan
 from spinbp.planning.reduce import Reduced, reduce
-from spinbp.planning.steps import BLOCK_ENTRIES
+from spinbp.planning.steps import BLOCK_ENTRIES_IN_LANES
 
 _LANES_ON_LARGE_GRAPHS = 8
-_ENTRIES_PER_RUN = 2**22
+_ENTRIES_PER_RUN = 2**24
 _ENTRIES_WORTH_A_THREAD = 2**20
 
 
@@ -65,6 +65,8 @@ class Solver:
         self, semiring: MaxSum, betas: Floats, measure: Callable[[Elimination], Floats], *, threads: int | None
     ) -> Floats:
         """`measure` (..., lane) of a run at each beta, a block of lanes at a time, so that memory is flat in betas."""
+        if len(betas) == 1:
+            return measure(self.run(semiring.at(betas)))
         lanes, threads, _ = self.schedule(semiring, len(betas), threads)
         share = MemoryLimit(self.limit.bytes / threads) if threads > 1 else self.limit
 
@@ -95,7 +97,7 @@ class Solver:
         entries = max(1, sum(step.entries * step.n_buckets for step in steps))
         widest = max((step.entries for step in steps), default=1)
         lanes = min(
-            max(_LANES_ON_LARGE_GRAPHS, _ENTRIES_PER_RUN // entries, len(steps) // 16), 4 * BLOCK_ENTRIES // widest
+            max(_LANES_ON_LARGE_GRAPHS, _ENTRIES_PER_RUN // entries, len(steps) // 16), BLOCK_ENTRIES_IN_LANES // widest
         )
         lanes = lanes if lanes >= _LANES_ON_LARGE_GRAPHS else 1
         threads = min(threads or _cores(), n_betas, ceil(entries * n_betas / _ENTRIES_WORTH_A_THREAD))

@@ -65,9 +65,10 @@ def least(table: Floats) -> Floats:
 
 def absorb(pool: Element, n_rows: int, rows: Ints, element: Element) -> None:
     """Multiply each table into its row of the pool. Those that crowd into one row are first combined pairwise."""
-    if len(rows) > _CROWD and ((ordered := np.sort(rows))[_CROWD:] == ordered[:-_CROWD]).any():
-        order, starts = np.argsort(rows), np.flatnonzero(np.diff(ordered, prepend=-1))
-        rows = ordered[starts]
+    if len(rows) > _CROWD and (rows[_CROWD:] == rows[:-_CROWD]).any():
+        order = np.argsort(rows, kind="stable")
+        starts = np.flatnonzero(np.diff(rows[order], prepend=-1))
+        rows = rows[order[starts]]
         element = {
             part: combiner(part).reduceat(table.take(order, axis=-2), starts, axis=-2)
             for part, table in element.items()

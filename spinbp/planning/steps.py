@@ -17,6 +17,8 @@ Shape = tuple[int, ...]
 
 BLOCK_ENTRIES = 2**15
 """Table entries worked on at once, so that they stay in cache."""
+BLOCK_ENTRIES_IN_LANES = 2**17
+"""More, so that threads seldom wait for the interpreter."""
 
 
 class Feed(NamedTuple):
@@ -81,7 +83,7 @@ class Step(NamedTuple):
 
     def block_size(self, lanes: int) -> int:
         """Buckets per block: enough for a long inner loop, or else one, which leaves that loop to the states."""
-        size = BLOCK_ENTRIES // (self.entries * lanes)
+        size = (BLOCK_ENTRIES if lanes == 1 else BLOCK_ENTRIES_IN_LANES) // (self.entries * lanes)
         if lanes == 1 and size < 32:
             size = 32 if size >= 8 else 1
         return max(1, min(size, self.n_buckets))

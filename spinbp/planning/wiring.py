@@ -136,6 +136,10 @@ class _Wiring:
             return
         separator = self.place.take(scope[1:])
         _sort_columns(separator, scope[1:])
+        if len(separator):
+            # Messages then reach their pools in order of address, whatever the labels.
+            order = _sorted(separator[0])[0]
+            scope, separator = scope.take(order, axis=1), separator.take(order, axis=1)
         sizes = {len(alphabet) for alphabet in self.model.alphabets}
         shapes = (
             _split_by_column(self.model.n_states[scope]) if len(sizes) > 1 else [((*sizes,) * len(scope), slice(None))]
@@ -165,17 +169,20 @@ def _sort_columns(keys: Ints, along: Ints | None = None) -> None:
                 array[row + 1] ^= difference
 
 
-def _sorted(keys: Ints, bound: int) -> tuple[Ints, Ints]:
-    """The order that sorts keys below `bound`, and the keys in that order; by direct placement when that will do."""
+def _sorted(keys: Ints, bound: int | None = None) -> tuple[Ints, Ints]:
+    """The order that sorts the keys, and the keys in that order. Distinct keys below a `bound` are placed directly."""
     indices = np.arange(len(keys), dtype=np.int32)
-    if bound < 4 * len(keys):
+    if bound is not None and bound < 4 * len(keys):
         slots = np.full(bound, -1, dtype=np.int32)
         slots[keys] = indices
         is_filled = slots >= 0
         if np.count_nonzero(is_filled) == len(keys):
             return slots[is_filled], np.arange(bound, dtype=np.int32)[is_filled]
-    packed = np.sort(keys.astype(np.int64) << 32 | indices)
-    return packed.astype(np.int32), (packed >> 32).astype(np.int32)
+    packed = keys.astype(np.int64)
+    packed <<= 32
+    packed |= indices
+    packed.sort()
+    return packed.astype(np.int32), np.right_shift(packed, 32, out=packed).astype(np.int32)
 
 
 def _distinct_columns(matrix: Ints) -> tuple[Ints, Ints]:

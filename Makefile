@@ -1,8 +1,15 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
+PEERS := .venv-peers
+INSTALL := -m pip install --quiet --disable-pip-version-check
 
-.PHONY: test lint
+.PHONY: demo test lint wheel bench matrix
+
+demo: $(VENV)/installed
+	$(BIN)/spinbp partition configs/random_tree.yaml --beta 1
+	$(BIN)/spinbp groundstate configs/random_tree.yaml
+	$(BIN)/spinbp sweep-beta configs/random_tree.yaml --from 0.1 --to 4 --steps 14
 
 test: $(VENV)/dev
 	$(BIN)/pytest -q
@@ -13,9 +20,27 @@ lint: $(VENV)/dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+wheel: $(VENV)/dev
+	PYTHON=$(abspath $(BIN))/python .ci/check-install
+
+bench: $(VENV)/dev $(PEERS)/installed
+	$(BIN)/python -m benchmarks $(ROWS)
+
+matrix: $(VENV)/dev
+	$(BIN)/python -m benchmarks.matrix $(ROWS)
+
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
+$(VENV)/installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python $(INSTALL) --editable .
+	touch $@
+
 $(VENV)/dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	$(BIN)/python $(INSTALL) --editable '.[dev]'
+	touch $@
+
+$(PEERS)/installed: benchmarks/peers/requirements.txt
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/python $(INSTALL) --requirement $<
 	touch $@

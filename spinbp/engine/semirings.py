@@ -249,10 +249,14 @@ def _log_sum_of_two(terms: Floats, wants_odds: bool) -> tuple[Floats, Floats | N
     largest, rest = np.maximum(first, second), np.minimum(first, second)
     rest -= largest
     np.exp(rest, out=rest)
+    total = 1 + rest
     if wants_odds:
         np.maximum(rest, terms == largest, out=terms)
-        terms /= 1 + rest
-    largest += np.log1p(rest, out=rest)
+        terms /= total
+    # log1p is twice as slow as log plus what rounding the sum lost.
+    rest -= total - 1
+    rest += np.log(total, out=total)
+    largest += rest
     return largest, terms if wants_odds else None
 
 

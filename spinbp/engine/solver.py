@@ -21,7 +21,7 @@ from spinbp.planning.reduce import Reduced, reduce
 from spinbp.planning.steps import BLOCK_ENTRIES_IN_LANES
 
 _LANES_ON_LARGE_GRAPHS = 8
-_ENTRIES_PER_RUN = 2**24
+_ENTRIES_PER_RUN = 2**23
 _ENTRIES_WORTH_A_THREAD = 2**20
 
 

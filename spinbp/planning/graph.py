@@ -19,7 +19,12 @@ def count_components(model: Model) -> int:
     return int(np.count_nonzero(root == np.arange(model.n_spins)))
 
 
+def count_joins(model: Model) -> int:
+    """The edges of a graph in which each factor links its spins in a chain."""
+    return sum(group.scopes.size - len(group.scopes) for group in model.groups)
+
+
 def is_forest(model: Model, components: int | None = None) -> bool:
     """Whether the factor graph has no loop. Two factors on the same two spins make one."""
-    joins = sum(group.scopes.size - len(group.scopes) for group in model.groups)
+    joins = count_joins(model)
     return joins < model.n_spins and joins == model.n_spins - (components or count_components(model))

@@ -2,7 +2,7 @@
 
 import sys
 from math import log
-from typing import Unpack
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
@@ -13,10 +13,15 @@ from spinbp.engine.solver import Solver
 from spinbp.errors import InputError
 from spinbp.loopy.options import Options
 from spinbp.model import Model
+from spinbp.planning.graph import count_joins
 from spinbp.queries.arguments import checked_count, needs_loopy_bp
 from spinbp.results import GroundState, Levels, Method, provenance
 
+if TYPE_CHECKING:
+    from spinbp.planning.forced import Merged
+
 BYTES_PER_STATE = 40
+_FEW_LOOPS = 4
 _BYTES_PER_LEVEL = 128
 
 
@@ -35,9 +40,9 @@ def ground_state(
         from spinbp.loopy import answers
 
         return answers.ground_state(model, **bp)
-    levels = None
+    levels, merged = None, None
     if lowest is None:
-        solver = Solver.of(model, max_memory)
+        solver, merged = _narrowed(model, max_memory)
     else:
         solver = Solver.of(model, max_memory)
         levels = _levels(model, solver, checked_count(lowest, "lowest"))
@@ -45,6 +50,7 @@ def ground_state(
     count = run.total("count").item()
     if levels is None:
         state = solver.reduced.expand(best_state(run)).T
+        state = merged.expand(state) if merged else state
         energies, names = model.energy(state), model.state_names(state)
     else:
         energies, names = levels
@@ -58,6 +64,16 @@ def ground_state(
         log_degeneracy=log(count) if count < np.inf else _log_count(solver),
         lowest=levels,
     )
+
+
+def _narrowed(model: Model, max_memory: float | None) -> tuple[Solver, "Merged | None"]:
+    """The solver of the model or, if it has many loops, of what is left once forced spins and bonds are merged."""
+    if count_joins(model) < model.n_spins + _FEW_LOOPS:
+        return Solver.of(model, max_memory), None
+    from spinbp.planning.forced import merge_forced
+
+    merged = merge_forced(model)
+    return Solver.of(merged.model, max_memory), merged
 
 
 def _log_count(solver: Solver) -> float:

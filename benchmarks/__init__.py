@@ -1,0 +1,1 @@
+"""spinbp's speed and memory, measured. docs/performance.md gives the method."""

@@ -1,0 +1,78 @@
+"""Time a call, or time a whole process and take its peak memory."""
+
+import subprocess
+import sys
+from math import inf
+from pathlib import Path
+from time import perf_counter
+from typing import NamedTuple
+
+ROOT = Path(__file__).parent.parent
+CACHE = ROOT / ".bench_cache"
+SPINBP = Path(sys.executable).with_name("spinbp")
+
+# A child's peak memory starts at its parent's, so each command is started by this small process.
+_LAUNCHER = """
+import os, signal, sys, time
+output, timeout, *command = sys.argv[1:]
+to_file = (os.POSIX_SPAWN_OPEN, 1, output, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o644)
+start = time.perf_counter()
+child = os.posix_spawnp(command[0], command, os.environ, file_actions=[to_file])
+signal.signal(signal.SIGALRM, lambda *_: os.kill(child, signal.SIGKILL))
+signal.alarm(int(timeout))
+_, status, usage = os.wait4(child, 0)
+print(time.perf_counter() - start, usage.ru_maxrss, os.waitstatus_to_exitcode(status))
+"""
+_RSS_UNIT = 1 if sys.platform == "darwin" else 1024
+
+
+class NotMeasuredError(Exception):
+    """A program is missing, failed or ran out of time, or two answers differ."""
+
+
+class Run(NamedTuple):
+    seconds: float
+    peak_bytes: int
+    output: Path
+    """Its standard output, until the next run."""
+
+
+def timed(call, repeats=5, budget=3.0):
+    """The best seconds of up to `repeats` calls, fewer once `budget` seconds are spent, and the last result."""
+    best, deadline = inf, perf_counter() + budget
+    for _ in range(repeats):
+        result = None  # freed outside the timing
+        start = perf_counter()
+        result = call()
+        best = min(best, perf_counter() - start)
+        if perf_counter() > deadline:
+            break
+    return best, result
+
+
+def process(*command, repeats=1, timeout=300, output=None, statuses=(0,)):
+    """The fastest of `repeats` runs of a command."""
+    output = output or scratch("stdout")
+    launch = [sys.executable, "-ISc", _LAUNCHER, *map(str, (output, timeout, *command))]
+    runs = []
+    for _ in range(repeats):
+        done = subprocess.run(launch, cwd=ROOT, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        seconds, peak, status = map(float, done.stdout.split() or (0, 0, 127))
+        if status not in statuses:
+            cause = f"over {timeout} s" if seconds >= timeout else f"status {status:.0f}"
+            raise NotMeasuredError(f"{Path(command[0]).name}: {cause} {' '.join(done.stderr.split())[-200:]}".strip())
+        runs.append(Run(seconds, int(peak) * _RSS_UNIT, output))
+    return min(runs)
+
+
+def scratch(name):
+    """A path in the cache folder."""
+    CACHE.mkdir(exist_ok=True)
+    return CACHE / name
+
+
+def compile_package():
+    """Byte-compile spinbp, as an install does, so that start-up times leave compilation out."""
+    import compileall
+
+    compileall.compile_dir(ROOT / "spinbp", quiet=1)

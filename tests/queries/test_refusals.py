@@ -1,0 +1,93 @@
+"""Questions without an answer, and those that do not fit in memory."""
+
+from contextlib import suppress
+from math import inf
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from numpy.testing import assert_allclose
+
+import spinbp
+from tests.oracle import BINARY, Description, Enumeration, Term
+from tests.queries.references import chain_edges, glass, grid_edges
+from tests.strategies import betas, descriptions, model_of
+
+QUERIES = {
+    "partition": lambda model, beta, **options: spinbp.partition(model, beta, **options).log_z,
+    "sweep": lambda model, beta, **options: spinbp.sweep(model, [beta], **options).entropy,
+    "ground state": lambda model, _, **options: spinbp.ground_state(model, **options).state,
+    "lowest": lambda model, _, **options: spinbp.ground_state(model, lowest=4, **options).lowest.energy,
+    "marginals": lambda model, beta, **options: spinbp.marginals(model, beta, **options).probabilities,
+    "sample": lambda model, beta, **options: spinbp.sample(model, beta, 3, seed=0, **options).samples,
+}
+DIFFER = (inf, 0.0, 0.0, inf)
+CONTRADICTIONS = {
+    "a table that forbids all": Description((BINARY,), (Term("weights", (0,), (0.0, 0.0)),)),
+    "evidence against a table": Description((BINARY,), (Term("weights", (0,), (1.0, 0.0)),), {0: 1}),
+    "clamped ends of a chain": Description(
+        (BINARY,) * 201, tuple(Term("energies", edge, DIFFER) for edge in chain_edges(201)), {0: 0, 200: 1}
+    ),
+    "an odd torus": Description(
+        (BINARY,) * 30, tuple(Term("energies", edge, DIFFER) for edge in grid_edges(5, 6, wraps=True))
+    ),
+}
+
+
+@settings(max_examples=30)
+@given(descriptions(kinds=["tables", "mixed"], max_states=128).filter(lambda it: not Enumeration(it).states), betas)
+def test_random_models_without_a_state(description, beta):
+    for query in QUERIES.values():
+        with pytest.raises(spinbp.NoStateError, match="no state"):
+            query(model_of(description), beta)
+
+
+@pytest.mark.parametrize("beta", [0.0, 1.0])
+@pytest.mark.parametrize("name", CONTRADICTIONS)
+@pytest.mark.parametrize("query", QUERIES)
+def test_contradictions(query, name, beta):
+    with pytest.raises(spinbp.NoStateError, match="no state"):
+        QUERIES[query](model_of(CONTRADICTIONS[name]), beta)
+
+
+def test_sample_blocks_fails_before_its_first_block():
+    with pytest.raises(spinbp.NoStateError):
+        spinbp.sample_blocks(model_of(CONTRADICTIONS["an odd torus"]))
+
+
+@pytest.mark.parametrize("query", QUERIES)
+def test_a_wide_model_is_refused_with_the_remedy(query):
+    model = model_of(glass([(i, j) for j in range(70) for i in range(j)], fields=False))
+    with pytest.raises(spinbp.TooLargeError, match=r"width 69 .* memory.*--method bp"):
+        QUERIES[query](model, 1.0)
+
+
+@pytest.mark.parametrize("beta", [1.0, 1e4])
+@pytest.mark.parametrize("query", QUERIES)
+def test_less_memory_gives_the_same_answer_or_a_refusal(query, beta):
+    """The strip's tables for a backward pass take 20 MB, so the limits between force checkpoints."""
+    model = model_of(glass(grid_edges(50, 12), fields=False, plus_minus=query == "ground state"))
+    answers = {}
+    for megabytes in (1000, 8, 4, 2, 0.01):
+        with suppress(spinbp.TooLargeError):
+            answers[megabytes] = QUERIES[query](model, beta, max_memory=megabytes * 2**20)
+    assert 8 in answers
+    assert 0.01 not in answers
+    for answer in answers.values():
+        if query in ("ground state", "sample"):
+            assert_plausible_states(model, answer, answers[1000], exactly=query == "ground state" or beta > 1)
+        else:
+            assert_allclose(answer, answers[1000], rtol=1e-11)
+
+
+def assert_plausible_states(model, states, expected, *, exactly):
+    found, wanted = (model.energy((np.atleast_2d(each) + 1) // 2) for each in (states, expected))
+    assert_allclose(found, wanted, rtol=1e-5 if exactly else 0.15)
+
+
+def test_too_many_samples_or_states_are_refused():
+    model = spinbp.ising(chain_edges(1000), 1.0)
+    with pytest.raises(spinbp.TooLargeError, match="sample_blocks"):
+        spinbp.sample(model, count=10**12)
+    with pytest.raises(spinbp.TooLargeError, match="fewer states"):
+        spinbp.ground_state(model, lowest=10**12)

@@ -1,0 +1,76 @@
+"""spinbp's speed against its own simplest case, or against the NumPy calls that it cannot avoid."""
+
+import json
+import sys
+
+import numpy as np
+
+import spinbp
+from benchmarks.against_peers import in_memory
+from benchmarks.instances import tree
+from benchmarks.measure import SPINBP, process, scratch, timed
+from benchmarks.report import Line, agree, faster, megabytes, row, within
+
+BETAS = np.linspace(0.1, 4, 100)
+
+
+@row("a command on 10 spins")
+def start_up():
+    path = tree(10).edge_list()
+    for command in ("partition", "groundstate", "sweep-beta", "marginals"):
+        for form, times in (("json", 1.5), ("table", 2)):
+            # In turns, so that a slow moment of the machine falls on both.
+            commands = [(SPINBP, command, path, "--format", form), (sys.executable, "-c", "import numpy, click")]
+            ours, bare = np.min([[process(*each).seconds for each in commands] for _ in range(5)], axis=0)
+            yield within(ours, "import numpy, click", bare, times=times, case=f"{command}, {form}")
+
+
+@row("tree shapes at 10^6, ln Z, in memory")
+def shapes():
+    reference, _ = in_memory(spinbp.partition, tree(10**6))
+    for shape in ("chain", "star", "caterpillar", "binary", "uniform"):
+        seconds, _ = in_memory(spinbp.partition, tree(10**6, shape))
+        yield within(seconds, "random tree", reference, times=3.5, case=shape)
+
+
+@row("tree 10^7, ln Z")
+def growth():
+    instance, path = tree(10**7), scratch("large.npz")
+    (small, _), (large, answer) = in_memory(spinbp.partition, tree(10**6)), in_memory(spinbp.partition, instance)
+    yield within(large, "10^6 spins", small, times=15, case="in memory")
+    spinbp.save(spinbp.ising(*instance.shuffled()), path)
+    run = process(SPINBP, "partition", path, "--json")
+    path.unlink()
+    agree(json.loads(run.output.read_bytes())["log_z"], answer.log_z, 1e-13 * answer.log_z)
+    yield Line("peak memory from .npz", megabytes(run.peak_bytes), "", "", "< 2000 MB", run.peak_bytes < 2e9)
+
+
+def per_spin_and_beta(n, columns=None):
+    seconds, answer = in_memory(spinbp.sweep, tree(n), betas=BETAS, columns=columns)
+    return seconds / n / len(BETAS), answer
+
+
+@row("sweep of tree 10^5 at 100 betas, per spin and beta")
+def sweeps():
+    values, out = np.random.default_rng(0).normal(size=(2, 2**14))
+    floor = timed(lambda: np.log(np.exp(values, out=out), out=out), repeats=500)[0] / len(values)
+    alone, few = per_spin_and_beta(10**5, ["free_energy"])
+    yield within(alone, "np.exp and np.log", floor, times=4, case="free energy")
+    together, every = per_spin_and_beta(10**5)
+    agree(every.free_energy / few.free_energy, 1, 1e-13)
+    yield within(together, "free energy alone", alone, times=3, case="with energy, entropy and heat capacity")
+
+
+@row("average of 20,000 trees of 30 spins, process")
+def average():
+    n, samples = 30, 20_000
+    command = (SPINBP, "average", "tree", "--n", n, "--samples", samples, "--fields", "normal", "--seed", 0, "--json")
+    seconds, energies = [], []
+    for workers in (1, 2):
+        run = process(*command, "--workers", workers, repeats=2)
+        seconds.append(run.seconds)
+        energies.append([each["energy"] for each in json.loads(run.output.read_bytes())["rows"]])
+    agree(*energies, 0)
+    ours, (large, _) = seconds[1] / (n * samples * len(BETAS)), per_spin_and_beta(10**5)
+    yield within(ours, "tree 10^5", large, times=2, case="per spin and beta, both on two cores")
+    yield faster(seconds[1], "one worker", seconds[0], times=1.6, case="two workers")

@@ -1,0 +1,182 @@
+"""The cells of the matrix: a job on a kind of input, and the plainer cell that it is held against."""
+
+import gzip
+import json
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+import spinbp
+from benchmarks.kinds import BUILDERS, PLAIN, SPINS, WIDTHS, entries, model
+from benchmarks.measure import CACHE, SPINBP
+
+FILES = CACHE / "matrix"
+BETAS = np.linspace(0.1, 4, 8)
+MAGNETIC = ["magnetization", "susceptibility", "overlap"]
+NOT_ISING = [kind for kind in BUILDERS if kind.startswith(("Potts", "mixed"))]
+
+QUERIES = {
+    "partition": spinbp.partition,
+    "ground_state": spinbp.ground_state,
+    "ground_state lowest=10": partial(spinbp.ground_state, lowest=10),
+    "sweep": partial(spinbp.sweep, betas=BETAS),
+    "sweep magnetic": partial(spinbp.sweep, betas=BETAS[:2], columns=MAGNETIC),
+    "marginals pairs": partial(spinbp.marginals, pairs=True),
+    "marginals correlate": lambda model: spinbp.marginals(model, correlate=model.labels[0]),
+    "marginals messages bp": partial(spinbp.marginals, beta=0.5, messages=True, method="bp"),
+    "sample": partial(spinbp.sample, count=20, seed=0),
+    "info": spinbp.info,
+}
+SUFFIXES = {"edges": "txt", "yaml": "yaml", "json": "json", "uai": "uai", "npz": "npz"}
+KINDS_IN_FORMAT = {
+    "edges": [PLAIN, "named labels", "gapped labels", "3-body tree"],
+    "yaml": [PLAIN, "named labels", "mixed states"],
+    "json": [PLAIN, "named labels", "Potts 10", "mixed states", "half clamped"],
+    "uai": ["mixed states"],
+    "npz": [PLAIN, "named labels", "mixed states"],
+}
+ANSWERS = [
+    "groundstate",
+    "groundstate --lowest 3",
+    "marginals",
+    "marginals --pairs --correlate FIRST",
+    "sample --count 10 --seed 0",
+]
+OPTIONS = {
+    "partition": ["--temperature 0.001", "--field 0.1", "--fix FIRST=1", "--max-memory 1G", "--method bp"],
+    "sweep-beta --steps 8": ["--log --per-spin --json", "--columns free_energy --format csv"],
+    "marginals --json": ["--messages", "-o OUT.json"],
+    "sample --count 10 --seed 0": ["-o OUT.npy"],
+    "info": [],
+}
+GRAPHS = ["uniform-tree", "chain", "star", "cayley --degree 3", "ring", "regular --degree 3"]
+GENERATED = ["tree", *GRAPHS, "tree --couplings pm", "tree --potts 3", "tree --body 4", "tree --to npz"]
+
+
+class Cell(NamedTuple):
+    name: str
+    counterpart: str
+    prepare: Callable
+    """From a scale to the job, which is a function or a command line, and its size."""
+
+
+def family(title, variants, prepare, counterpart=None):
+    """One cell for each variant, held against the first."""
+    for variant in variants:
+        yield Cell(f"{title}: {variant}", counterpart or f"{title}: {variants[0]}", partial(prepare, variant))
+
+
+def saved(kind, scale, form="npz"):
+    path = FILES / f"{kind}-{scale}.{SUFFIXES[form]}"
+    if not path.exists():
+        spinbp.save(model(kind, scale), path)
+    return path
+
+
+def command(text, *arguments):
+    return [SPINBP, *text.replace("OUT", str(FILES / "out")).split(), *arguments]
+
+
+def query(call, kind, scale):
+    return partial(call, model(kind, scale)), entries(kind, scale)
+
+
+def many_betas(columns, _, scale):
+    """Sized in the entries of a tree swept at BETAS."""
+    small, betas = BUILDERS[PLAIN](10), np.linspace(0.1, 4, 2000 * scale)
+    return partial(spinbp.sweep, small, betas, columns=columns), 56 * len(betas) / len(BETAS)
+
+
+def load(form, kind, scale):
+    return partial(spinbp.load, saved(kind, scale, form)), entries(kind, scale)
+
+
+def save(form, kind, scale):
+    return partial(spinbp.save, model(kind, scale), FILES / f"out.{SUFFIXES[form]}"), entries(kind, scale)
+
+
+def on_file(text, kind, scale):
+    text = text.replace("FIRST", str(model(kind, scale).labels[0]))
+    return command(text, saved(kind, scale)), entries(kind, scale)
+
+
+def from_source(source, scale):
+    """The plain tree, or as many numbers, by each way in."""
+    text, size = saved(PLAIN, scale, "edges"), entries(PLAIN, scale)
+    if source == "pipe":
+        return ["sh", "-c", 'cat "$1" | "$0" partition', SPINBP, text], size
+    if source == "gzip":
+        (path := FILES / "packed.txt.gz").write_bytes(gzip.compress(text.read_bytes(), 1))
+        return command("partition", path), size
+    if source == "evidence file":
+        (path := FILES / "evidence.yaml").write_text(json.dumps(dict.fromkeys(range(0, SPINS * scale, 2), 1)))
+        return command("partition", text, "--evidence", path), size
+    if source == "matrix":
+        n = int((size / 3) ** 0.5)
+        spinbp.save(BUILDERS[PLAIN](n), path := FILES / "dense.txt", format="matrix")
+        return command("partition --input-format matrix", path), size
+    kind = "mixed states" if source == "uai" else PLAIN
+    return command("partition", saved(kind, scale, source)), entries(kind, scale)
+
+
+def generate(graph, scale):
+    if graph in ("grid", "torus"):
+        return command(f"generate {graph} --shape 100x{SPINS * scale // 100} --fields normal --seed 0"), SPINS * scale
+    return command(f"generate {graph} --n {SPINS * scale + 4} --fields normal --seed 0"), SPINS * scale
+
+
+def score(form, scale):
+    small, path = BUILDERS[PLAIN](100), FILES / f"samples.{form}"
+    samples = spinbp.sample(small, count=2000 * scale, seed=0).samples
+    np.save(path, samples) if form == "npy" else np.savetxt(path, samples, "%d", ",")
+    spinbp.save(small, FILES / "scored.npz")
+    return command("score --beta 1", FILES / "scored.npz", path), samples.size
+
+
+def average(graph, scale):
+    size = "--shape 4x4" if graph == "grid" else "--n 16"
+    text = f"average {graph} {size} --fields normal --samples {500 * scale} --steps 8 --workers 1 --seed 0"
+    return command(text), 16 * 500 * scale
+
+
+def bethe(options, scale):
+    return command(f"bethe {options} --betas 0.3 --population {2000 * scale} --sweeps 100 --seed 0"), 200_000 * scale
+
+
+def plot(text, scale):
+    spinbp.save(BUILDERS[PLAIN](100 * scale), FILES / "drawn.npz")
+    return command(text, FILES / "drawn.npz"), 600 * scale
+
+
+def all_cells():
+    for kind in BUILDERS:
+        for title, call in QUERIES.items():
+            if not (title == "sweep magnetic" and kind in NOT_ISING):
+                yield from family(f"Python {title}", [kind], partial(query, call), f"Python {title}: {PLAIN}")
+    yield from family("Python sweep", ["thousands of betas"], partial(many_betas, None), f"Python sweep: {PLAIN}")
+    for form, kinds in KINDS_IN_FORMAT.items():
+        yield from family(f"Python load {form}", kinds, partial(load, form))
+        yield from family(f"Python save {form}", kinds, partial(save, form))
+    for answer in ANSWERS:
+        for form in ("json", "csv", "table"):
+            text = f"{answer} --format {form}"
+            yield from family(f"spinbp {text}", [PLAIN, "named labels", "mixed states"], partial(on_file, text))
+    for text, options in OPTIONS.items():
+        yield from family(f"spinbp {text}", [PLAIN], partial(on_file, text))
+        for option in options:
+            plain, longer = f"spinbp {text}: {PLAIN}", f"{text} {option}"
+            yield from family(f"spinbp {longer}", [PLAIN], partial(on_file, longer), plain)
+    for text in ("partition", "groundstate", "sweep-beta --steps 2"):
+        yield from family(f"spinbp {text} --method bp", list(WIDTHS), partial(on_file, f"{text} --method bp --seed 0"))
+    yield from family("spinbp partition from", [*SUFFIXES, "matrix", "pipe", "gzip", "evidence file"], from_source)
+    for form in ("edges", "yaml", "json", "npz"):
+        text, plain = f"convert --to {form}", f"spinbp convert --to edges: {PLAIN}"
+        yield from family(f"spinbp {text}", [PLAIN], partial(on_file, text), plain)
+    yield from family("spinbp generate", [*GENERATED, "grid", "torus"], generate)
+    yield from family("spinbp score", ["csv", "npy"], score)
+    yield from family("spinbp average", ["tree", "chain", "tree --potts 3", "ring", "grid"], average)
+    yield from family("spinbp bethe", ["--degree 3", "--degree 6 --couplings pm --fields normal"], bethe)
+    drawings = ["sweep-beta --plot OUT.png", "groundstate --plot OUT.svg", "marginals --plot OUT.pdf"]
+    yield from family("spinbp plot", drawings, plot)

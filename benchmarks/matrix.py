@@ -1,0 +1,104 @@
+"""Time every job on every kind of input, at a size and at ten times it, and rank what is out of line."""
+
+import argparse
+import multiprocessing
+import shutil
+from typing import NamedTuple
+
+from benchmarks.cells import FILES, all_cells
+from benchmarks.measure import SPINBP, NotMeasuredError, compile_package, process, timed
+from benchmarks.report import markdown, seconds
+
+SCALES = (1, 10)
+TIMEOUT = 20
+OUT_OF_LINE = 3
+STEEP = 2
+"""Growth of the time per entry, over a tenfold size, that caches alone do not explain."""
+SHORTEST = 0.03
+"""Seconds. Below this, what is left of a command after its start-up is mostly noise."""
+
+
+class Timing(NamedTuple):
+    seconds: float
+    per_entry: float
+    growth: float
+
+
+def isolated(call):
+    """Time a call in a process of its own, which can be stopped."""
+    receiver, sender = multiprocessing.Pipe(duplex=False)
+
+    def run():
+        try:
+            sender.send(timed(call, repeats=3, budget=0.15)[0])
+        except Exception as error:
+            sender.send(f"{type(error).__name__}: {error}")
+
+    child = multiprocessing.get_context("fork").Process(target=run)
+    child.start()
+    outcome = receiver.recv() if receiver.poll(TIMEOUT) else f"over {TIMEOUT} s"
+    child.kill()
+    child.join()
+    if isinstance(outcome, str):
+        raise NotMeasuredError(outcome)
+    return outcome
+
+
+def measure(cell, start_up):
+    times, per_entry = [], []
+    for scale in SCALES:
+        job, entries = cell.prepare(scale)
+        if callable(job):
+            times.append(isolated(job))
+        else:
+            run = process(*job, timeout=TIMEOUT, statuses=(0, 3))
+            times.append(max(run.seconds - start_up, SHORTEST))
+        per_entry.append(times[-1] / entries)
+    return Timing(times[-1], per_entry[-1], per_entry[-1] / per_entry[0])
+
+
+def print_ranking(title, names, timings, ratios):
+    print(f"\n## {title}\n")
+    markdown("Cell", "Time at 10x", "Per entry", "Against its counterpart", "Growth per entry")
+    markdown(*["---"] * 5)
+    for name in names:
+        total, per_entry, growth = timings[name]
+        markdown(name, seconds(total), seconds(per_entry), f"{ratios[name]:.1f}x", f"{growth:.1f}x")
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.matrix", description=__doc__)
+    parser.add_argument("filters", nargs="*", metavar="FILTER", help="run the cells whose names hold any of these")
+    filters = [text.lower() for text in parser.parse_args().filters or [""]]
+    cells = {cell.name: cell for cell in all_cells()}
+    chosen = [cell for name, cell in cells.items() if any(text in name.lower() for text in filters)]
+    if not chosen:
+        parser.error("no cell matches; names look like 'Python marginals: ladder' or 'spinbp sample --json: chain'")
+    compile_package()
+    shutil.rmtree(FILES, ignore_errors=True)
+    FILES.mkdir(parents=True)
+    start_up = process(SPINBP, "generate", "chain", "--n", 2, repeats=5).seconds
+    timings, failures = {}, {}
+    for name in dict.fromkeys(name for cell in chosen for name in (cell.counterpart, cell.name)):
+        try:
+            timings[name] = measure(cells[name], start_up)
+        except NotMeasuredError as error:
+            failures[name] = error
+    shutil.rmtree(FILES)
+    ratios = {
+        name: timing.per_entry / timings[cells[name].counterpart].per_entry
+        for name, timing in timings.items()
+        if cells[name].counterpart in timings
+    }
+    by_time = sorted(ratios, key=ratios.get, reverse=True)
+    steep = sorted((name for name in ratios if timings[name].growth > STEEP), key=lambda name: -timings[name].growth)
+    print_ranking("By time per table entry", by_time, timings, ratios)
+    print_ranking(f"Time per entry grows more than {STEEP}x at ten times the size", steep, timings, ratios)
+    print(f"\n{sum(ratio > OUT_OF_LINE for ratio in ratios.values())} of {len(ratios)} cells are over {OUT_OF_LINE}x.")
+    for name, error in failures.items():
+        print(f"Not measured: {name}: {error}")
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

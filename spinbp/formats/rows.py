@@ -22,33 +22,37 @@ def text_rows(
     *,
     start: str = "",
     end: str = "\n",
+    joints: Sequence[str] | None = None,
     widths: Sequence[int] | None = None,
+    infinity: str = "inf",
 ) -> Iterator[bytes]:
     """Yield the UTF-8 text of the rows, each as `start`, its cells with `separator` between them, and `end`.
 
     A column is (row,) or (row, cell), of numbers, booleans or strings. Strings go out as they are: quote them first.
+    `joints` stand between the columns in place of the separator.
     `widths` pads each column as printf does: 12 aligns right and -12 left.
     """
-    slots = [b"%b"] * len(columns) if widths is None else [b"%%%db" % width for width in widths]
-    before, between, after = (text.replace("%", "%%").encode() for text in (start, separator, end))
-    template = before + between.join(slots) + after
+    slots = ["%b"] * len(columns) if widths is None else [f"%{width}b" for width in widths]
+    befores = [start, *(joints or [separator] * (len(columns) - 1))]
+    pieces = [text.replace("%", "%%") + slot for text, slot in zip([*befores, end], [*slots, ""], strict=True)]
+    template = "".join(pieces).encode()
     n_rows, n_cells = len(columns[0]), sum(column.size for column in columns)
     step = max(1, _BLOCK_CELLS * n_rows // max(1, n_cells))
     for first in range(0, n_rows, step):
         count = min(step, n_rows - first)
         cells = [b""] * (count * len(columns))
         for index, column in enumerate(columns):
-            cells[index :: len(columns)] = cell_texts(column[first : first + step], separator, n_cells)
+            cells[index :: len(columns)] = cell_texts(column[first : first + step], separator, n_cells, infinity)
         yield template * count % tuple(cells)
 
 
-def cell_texts(column: Names, separator: str, n_cells: int) -> list[bytes]:
+def cell_texts(column: Names, separator: str, n_cells: int, infinity: str = "inf") -> list[bytes]:
     """The text of each row of one column, as part of a job of `n_cells` cells. Further axes nest in brackets."""
     if column.dtype.kind not in "biuf":
         texts = column.tolist()
         return list(map(str.encode, texts if column.ndim == 1 else map(separator.join, texts)))
     if n_cells <= FEW_NUMBERS or not np.isfinite(column).all():
-        text = repr(column.tolist()).replace(" ", "").lower().encode()
+        text = repr(column.tolist()).replace(" ", "").lower().replace("inf", infinity).encode()
     else:
         import orjson
 

@@ -1,0 +1,195 @@
+"""The model that the keys of a YAML or JSON file describe."""
+
+from dataclasses import replace
+from itertools import chain
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from spinbp.arrays import Bools, Floats, Ints
+from spinbp.errors import InputError
+from spinbp.factors import Group, Table
+from spinbp.formats.document_factors import Factors
+from spinbp.formats.document_spins import Mentions, numbered_spins, states_of
+from spinbp.formats.equal_rows import first_equal
+from spinbp.formats.settings import Settings
+from spinbp.formats.source import shown
+from spinbp.formats.terms import coupling_groups
+from spinbp.formats.tree import (
+    KeyPathError,
+    Path,
+    Places,
+    entries,
+    fault,
+    first_misfit,
+    flattened,
+    numbers,
+    whole_number,
+)
+from spinbp.labels import canonical
+from spinbp.limits import MAX_CELL_BYTES, MAX_TABLE_ENTRIES
+from spinbp.model import Model
+
+Entries = dict[str, tuple[Any, Path]]
+
+_SETTINGS = ("name", "convention", "potts", "repeats", "offset")
+_KEYS = ("spins", "couplings", "fields", "factors", "evidence", "random", *_SETTINGS)
+_RANDOM_KEYS = ("graph", "n", "shape", "degree", "couplings", "fields", "potts", "body", "seed")
+
+
+def model_of(tree: Any, settings: Settings) -> Model:
+    if tree is None:
+        raise InputError("it is empty; give `couplings`, `factors` or `random`")
+    found = entries(tree, _KEYS, ())
+    for key, (value, path) in found.items():
+        try:
+            settings = settings.stating(key, value) if key in _SETTINGS else settings
+        except InputError as error:
+            raise KeyPathError(str(error), path) from None
+    model = _random(found, settings) if "random" in found else _listed(found, settings)
+    return with_evidence(model, *found["evidence"]) if "evidence" in found else model
+
+
+def with_evidence(model: Model, node: Any, path: Path) -> Model:
+    if not isinstance(node, dict):
+        raise fault(path, f"expected a mapping of spins to states, such as {{a: 1}}, but found {shown(node)}")
+    for label, state in node.items():
+        if type(state) not in (str, int, float) or max(len(label), len(str(state))) > MAX_CELL_BYTES:
+            raise fault((*path, label), f"expected one state, but found {shown(state)}")
+    if len({*map(canonical, node)}) < len(node):
+        raise fault(path, "a spin is given twice; keep one")
+    try:
+        return model.clamped(node)
+    except InputError as error:
+        raise fault(path, str(error)) from None
+
+
+def _random(found: Entries, settings: Settings) -> Model:
+    from spinbp.random_instances import generate
+
+    for key in ("spins", "couplings", "fields", "factors"):
+        if key in found:
+            raise fault(found[key][1], "this cannot stand beside `random`; move it into `random`, or drop one")
+    node, path = found["random"]
+    options: dict[str, Any] = {"graph": "tree", "seed": 0, "potts": settings.potts}
+    for key, (value, at) in entries(node, _RANDOM_KEYS, path).items():
+        if key == "shape" and isinstance(value, list):
+            options[key] = "x".join(str(whole_number(side, at)) for side in value)
+        elif key in ("graph", "shape", "couplings", "fields"):
+            if type(value) not in (str, int, float):
+                raise fault(at, f"expected a word or a number, but found {shown(value)}")
+            options[key] = str(value).strip().lower()
+        else:
+            options[key] = whole_number(value, at)
+    if settings.potts not in (None, options["potts"]) or settings.convention not in (None, "minus"):
+        raise fault(path, "a random instance has its own `potts` and the minus convention; drop the other setting")
+    try:
+        model = generate(**options)
+    except InputError as error:
+        raise fault(path, str(error)) from None
+    return replace(model, name=settings.name, offset=settings.offset or 0.0)
+
+
+def _listed(found: Entries, settings: Settings) -> Model:
+    rows, rows_path = found.get("couplings", ([], ("couplings",)))
+    fields, fields_path = found.get("fields", ({}, ("fields",)))
+    factors = Factors(*found.get("factors", ([], ("factors",))))
+    arities, values, coupled = _couplings(rows, rows_path)
+    keys = list(fields) if isinstance(fields, dict) else []
+    sections = {
+        "couplings": coupled,
+        "fields": Mentions(keys, lambda index: (*fields_path, keys[index])),
+        "factors": factors.mentions,
+    }
+    order = [key for key in dict.fromkeys([*found, *sections]) if key in sections]
+    labels, indices = numbered_spins(found.get("spins"), [sections[key] for key in order])
+    if not len(labels):
+        raise InputError("it has no spins; give `couplings`, `factors` or `spins`")
+    spins = dict(zip(order, indices, strict=True))
+    states = states_of(found.get("spins"), settings.alphabet)
+    model = replace(settings.model(labels, ()), alphabets=states.alphabets, alphabet_of=states.alphabet_of)
+
+    fitting = [len(states) == settings.potts or states == settings.alphabet for states in model.alphabets]
+    fits = model.per_spin(np.array(fitting))
+    for key in ("couplings", "fields"):
+        _check_fit(model, fits, spins[key], sections[key], settings)
+    _check_same_states(model, spins["couplings"], arities, coupled)
+    with_field, field_values = _fields(fields, fields_path, spins["fields"], fits, "spins" in found, settings)
+
+    groups: list[Group] = []
+    if settings.potts and len(with_field):
+        groups.append(Table(with_field[:, None], -settings.signed(field_values)))
+    elif len(with_field):
+        spins["couplings"] = np.concatenate([spins["couplings"], with_field.repeat(2)])
+        arities, values = np.append(arities, np.full(len(with_field), 2)), np.append(values, field_values)
+
+    def path_of(row: int) -> Path:
+        return (*rows_path, row) if row < len(rows) else (*fields_path, *keys[row - len(rows) :][:1])
+
+    with Places(path_of) as place:
+        groups[:0] = coupling_groups(labels, spins["couplings"], arities, values, place, settings)
+    return replace(model, groups=(*groups, *factors.groups(spins["factors"], model.n_states, states.is_reversed)))
+
+
+def _couplings(rows: Any, path: Path) -> tuple[Ints, Floats, Mentions]:
+    """Each row's number of spins and its value, and the labels end to end."""
+    if not isinstance(rows, list):
+        raise fault(path, f"expected a list of rows such as [a, b, 0.5], but found {shown(rows)}")
+    if first_misfit(rows, list) is not None or min(map(len, rows), default=3) < 3:
+        bad = next(index for index, row in enumerate(rows) if type(row) is not list or len(row) < 3)
+        raise fault((*path, bad), "a coupling is a list of two or more spins and a value, such as [a, b, 0.5]")
+    arities = np.fromiter(map(len, rows), np.int32, len(rows)) - 1
+    values = numbers(list(map(itemgetter(-1), rows)), lambda row: (*path, row))
+    nodes = list(chain.from_iterable(map(itemgetter(slice(-1)), rows)))
+    return arities, values, Mentions(nodes, lambda index: (*path, int(arities.cumsum().searchsorted(index, "right"))))
+
+
+def _check_fit(model: Model, fits: Bools, spins: Ints, mentions: Mentions, settings: Settings) -> None:
+    if model.alphabets != (settings.alphabet,) and not (is_fit := fits[spins]).all():
+        bad = int(is_fit.argmin())
+        needed = f"{settings.potts} states" if settings.potts else f"the states {list(settings.alphabet)}"
+        raise fault(
+            mentions.path_of(bad),
+            f"spin {shown(model.labels[spins[bad]])} needs {needed} for this; set `potts`, or use `factors`",
+        )
+
+
+def _check_same_states(model: Model, spins: Ints, arities: Ints, mentions: Mentions) -> None:
+    """Potts spins are equal by the index of their state, so they must list the same states in the same order."""
+    if model.alphabet_of is not None:
+        alphabets = model.alphabet_of.take(spins)
+        if (differs := alphabets != alphabets[arities.cumsum() - arities].repeat(arities)).any():
+            raise fault(mentions.path_of(int(differs.argmax())), "these spins list different states; use `factors`")
+
+
+def _fields(
+    node: Any, path: Path, named: Ints, fits: Bools, is_declared: bool, settings: Settings
+) -> tuple[Ints, Floats]:
+    """The spins that have a field, and their values: (spin,), or (spin, q) for Potts spins."""
+    shape, size = ([settings.potts], settings.potts) if settings.potts else ([], 1)
+    if isinstance(node, dict):
+        spins, nodes, paths = named, list(node.values()), list(node)
+        if (first := first_equal(spins[:, None])) is not None:
+            raise fault((*path, paths[(first != np.arange(len(first))).argmax()]), "the spin is repeated; keep one")
+    elif isinstance(node, list) and not node:
+        spins, nodes, paths = named, [], []
+    elif isinstance(node, list) and (not settings.potts or isinstance(node[0], list)):
+        if not is_declared or len(node) != len(fits) or not fits.all():
+            raise fault(path, "a list needs one field for each spin of `spins`; or write {spin: field, ...}")
+        spins, nodes, paths = np.arange(len(node), dtype=np.int32), node, list(range(len(node)))
+    elif not isinstance(node, list) and not numbers([node], lambda _: path)[0]:
+        spins, nodes, paths = named, [], []
+    else:
+        spins, nodes, paths = np.flatnonzero(fits).astype(np.int32), [node], []
+        if not len(spins):
+            raise fault(path, "no spin has the states that a field needs; set `potts`, or use `factors`")
+        if len(spins) * size > MAX_TABLE_ENTRIES:
+            raise fault(path, f"the fields are past the limit of {MAX_TABLE_ENTRIES} numbers")
+
+    def path_of(index: int) -> Path:
+        return (*path, *paths[index : index + 1])
+
+    flat = flattened(nodes, shape, path_of, "a Potts field is a list of one number per state")
+    values = numbers(flat, lambda index: path_of(index // size)).reshape(-1, *shape)
+    return spins, np.array(np.broadcast_to(values, (len(spins), *shape)))

@@ -1,0 +1,89 @@
+"""The `factors` of a YAML or JSON model: tables of energies or weights."""
+
+import math
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from spinbp.arrays import Bools, Floats, Ints
+from spinbp.factors import Table
+from spinbp.formats.document_spins import Mentions
+from spinbp.formats.equal_rows import alike_rows, members
+from spinbp.formats.source import shown
+from spinbp.formats.tree import Path, PathOf, entries, fault, flattened, numbers, raw_numbers
+from spinbp.limits import MAX_TABLE_AXES, MAX_TABLE_ENTRIES
+
+_KEYS = ("spins", "energies", "weights", "name")
+_PLAIN = ({"spins", "energies"}, {"spins", "weights"})
+_NESTING = "nest one list per spin, in the order of its `spins`, and declare states under the file's `spins`"
+
+
+class Factors:
+    def __init__(self, node: Any, path: Path) -> None:
+        if not isinstance(node, list):
+            raise fault(path, f"expected a list of {{spins: ..., energies: ...}}, but found {shown(node)}")
+        self._path = path
+        self._factors = [self._checked(factor, index) for index, factor in enumerate(node)]
+        scopes = [factor["spins"] for factor in self._factors]
+        self._arities = np.fromiter(map(len, scopes), np.int64, len(scopes))
+        ends = self._arities.cumsum()
+        self._starts = ends - self._arities
+        self.mentions = Mentions(
+            list(chain.from_iterable(scopes)), lambda index: (*path, int(ends.searchsorted(index, "right")), "spins")
+        )
+
+    def groups(self, spins: Ints, n_states: Ints, is_reversed: Bools | None) -> list[Table]:
+        """One group for each shape and kind of table."""
+        as_weights = np.array(["weights" in factor for factor in self._factors], dtype=bool)
+        groups = []
+        for rows in members(2 * self._arities + as_weights):
+            scopes = spins.take(self._starts[rows, None] + np.arange(self._arities[rows[0]]))
+            if (twice := (np.diff(np.sort(scopes), axis=1) == 0).any(axis=1)).any():
+                raise fault((*self._path, int(rows[twice.argmax()]), "spins"), "a spin stands twice; name it once")
+            key = "weights" if as_weights[rows[0]] else "energies"
+            for alike in alike_rows(n_states[scopes]):
+                tables = self._tables(rows[alike].tolist(), key, n_states[scopes[alike[0]]].tolist())
+                for axis, column in enumerate(scopes[alike].T if is_reversed is not None else (), start=1):
+                    turned = np.flatnonzero(np.asarray(is_reversed)[column])
+                    tables[turned] = np.flip(tables[turned], axis)
+                groups.append(Table(scopes[alike], tables, as_weights=key == "weights"))
+        return groups
+
+    def _checked(self, factor: Any, index: int) -> dict[str, Any]:
+        if type(factor) is not dict or factor.keys() not in _PLAIN:
+            factor = {key: value for key, (value, _) in entries(factor, _KEYS, (*self._path, index)).items()}
+            if factor.keys() - {"name"} not in _PLAIN:
+                raise fault((*self._path, index), "a factor has `spins` and either `energies` or `weights`")
+        if type(factor["spins"]) is not list:
+            factor = factor | {"spins": [factor["spins"]]}
+        if not 0 < len(factor["spins"]) <= MAX_TABLE_AXES:
+            raise fault((*self._path, index, "spins"), f"a table has from 1 spin to the limit of {MAX_TABLE_AXES}")
+        return dict(factor)
+
+    def _tables(self, rows: list[int], key: str, shape: list[int]) -> Floats:
+        """A table that many factors share through an alias is converted once."""
+        if (size := math.prod(shape)) > MAX_TABLE_ENTRIES:
+            raise fault((*self._path, rows[0]), f"the table is past the limit of {MAX_TABLE_ENTRIES} entries; split it")
+        nodes = [self._factors[row][key] for row in rows]
+        _, firsts, copies = np.unique(list(map(id, nodes)), return_index=True, return_inverse=True)
+
+        def path_of(table: int) -> Path:
+            return (*self._path, rows[firsts[table]], key)
+
+        flat = flattened([nodes[first] for first in firsts.tolist()], shape, path_of, _NESTING)
+        convert = _weights if key == "weights" else _energies
+        return convert(flat, lambda entry: path_of(entry // size)).reshape(-1, *shape).take(copies, axis=0)
+
+
+def _energies(nodes: list[Any], path_of: PathOf) -> Floats:
+    return numbers(nodes, path_of, may_be_infinite=True)
+
+
+def _weights(nodes: list[Any], path_of: PathOf) -> Floats:
+    weights = raw_numbers(nodes)
+    if not (is_valid := np.isfinite(weights) & (weights >= 0)).all():
+        bad = int(is_valid.argmin())
+        cause = "negative; for logarithms use `energies`" if weights[bad] < 0 else "not a finite number; correct it"
+        raise fault(path_of(bad), f"the weight {shown(nodes[bad])} is {cause}")
+    return weights

@@ -1,0 +1,82 @@
+"""Writing edge lists that read back as the same model with no option."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from spinbp.arrays import Floats, Ints, Names
+from spinbp.errors import InputError
+from spinbp.formats.naming import is_numbered
+from spinbp.formats.rows import csv_cells, text_rows
+from spinbp.formats.settings import CLOSING_LINE, Settings
+from spinbp.formats.source import shown
+from spinbp.formats.terms import written_terms
+from spinbp.formats.texts import is_number
+from spinbp.model import FREE, Model
+
+
+def write(model: Model, separator: str) -> Iterator[bytes]:
+    terms, settings = plain_terms(model, "an edge list")
+    if not _rows_give_spins(model.labels, terms):
+        terms = _with_every_field(model.n_spins, terms)
+        is_ascending = model.labels.dtype.kind == "i" and (model.labels[1:] > model.labels[:-1]).all()
+        settings = settings._replace(order=None if is_ascending else "rows")
+    labels = label_cells(model.labels, "an edge list")
+    yield settings.opening_line("edges")
+    for scopes, values in terms:
+        spins = scopes if is_numbered(model) else labels.take(scopes)
+        yield from text_rows([*spins.T, *spins.T, values] if spins.shape[1] == 1 else [spins, values], separator)
+    yield CLOSING_LINE
+
+
+def would_lose(form: str, what: str) -> InputError:
+    return InputError(f"{form} would lose {what}; write yaml, json or npz, which keep everything")
+
+
+def has_evidence(model: Model) -> bool:
+    return model.clamps is not None and bool((model.clamps != FREE).any())
+
+
+def plain_terms(model: Model, form: str) -> tuple[list[tuple[Ints, Floats]], Settings]:
+    """The terms of a model that holds nothing but couplings and fields."""
+    settings = Settings.of(model)
+    if not all(settings.fits(group) for group in model.groups if len(group.scopes)):
+        raise would_lose(form, "the Potts fields and factor tables" if settings.potts else "the factor tables")
+    if model.alphabets != (settings.alphabet,):
+        raise would_lose(form, "the names of the states")
+    if has_evidence(model):
+        raise would_lose(form, "the evidence")
+    return written_terms(model, settings)
+
+
+def label_cells(labels: Names, form: str) -> Names:
+    if labels.dtype.kind != "i":
+        for name in filter(re.compile(r"[-+.0-9 \t;]|.*[\n\r]").match, labels.tolist()):
+            is_fraction = "," not in name and all(map(is_number, re.split(r"[ \t;]+", name)))
+            if re.search(r"[\n\r]", name) or (is_fraction and not re.fullmatch(r"-?[0-9]+", name)):
+                raise would_lose(form, f"the label {shown(name)}")
+    return csv_cells(labels)
+
+
+def _rows_give_spins(labels: Names, terms: list[tuple[Ints, Floats]]) -> bool:
+    """Whether a reader of these rows alone would find all the spins, in their order."""
+    if not terms:
+        return False
+    if labels.dtype.kind == "i":
+        is_mentioned = np.zeros(len(labels), dtype=bool)
+        for scopes, _ in terms:
+            is_mentioned[scopes] = True
+        return bool(is_mentioned.all() and (labels[1:] > labels[:-1]).all())
+    highest = np.maximum.accumulate(np.concatenate([scopes.ravel() for scopes, _ in terms]))
+    is_in_order = highest[-1] == len(labels) - 1 and np.diff(highest, prepend=-1).max() == 1
+    return bool(is_in_order) and not all(map(re.compile(r"-?[0-9]+").fullmatch, labels))
+
+
+def _with_every_field(n_spins: int, terms: list[tuple[Ints, Floats]]) -> list[tuple[Ints, Floats]]:
+    """Open with a field for each spin, zero where it has none: that declares the spins and their order."""
+    fields = np.zeros(n_spins)
+    if terms and terms[-1][0].shape[1] == 1:
+        *terms, (spins, values) = terms
+        np.add.at(fields, spins[:, 0], values)
+    return [(np.arange(n_spins, dtype=np.int32)[:, None], fields), *terms]

@@ -1,0 +1,86 @@
+"""Recognising the row that names an edge list's columns."""
+
+import re
+from typing import NamedTuple
+
+from spinbp.errors import InputError
+from spinbp.formats.texts import is_number
+
+_VALUE = (
+    r"(?:edge|bond|coupling|interaction)?(?:weights?|values?|val|strength|constant)"
+    r"|[jwq](?:ij|ijk|uv)|w|q|wt|couplings?|coupler|interaction|bias|coeff?|coefficient|jvalue"
+)
+_STEM = r"(spin|node|site|vertex|variable|var|qubit|index|idx|label|id|end|[snvxq])(?:[0-9]{1,3}|[abcijkluv])"
+_FAMILIES = (
+    ("i", "j", "k", "l", "m", "n"),
+    ("u", "v"),
+    ("a", "b", "c"),
+    ("x", "y"),
+    ("source", "src", "from", "start", "origin", "target", "tgt", "dst", "dest", "destination", "to", "end"),
+    ("row", "col", "column"),
+    ("head", "tail"),
+    ("parent", "child"),
+    ("first", "second", "third"),
+    ("left", "right"),
+    ("spin", "node", "site", "vertex"),
+)
+
+
+class Header(NamedTuple):
+    """The number of columns, and which of them hold the spins and the value."""
+
+    width: int
+    spins: tuple[int, ...]
+    value: int
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the rows read as they would without it."""
+        return self.value == len(self.spins) == self.width - 1
+
+
+def is_value_name(name: str) -> bool:
+    return name == "J" or bool(re.fullmatch(_VALUE, _key(name)))
+
+
+def header_of(cells: list[str], line: int) -> Header | None:
+    """The columns that `cells` name, if they name two or more spins and a value, and hold no number."""
+    if cells == ["", "0", "1", "2"]:
+        return Header(4, (1, 2), 3)  # a data frame with an index and unnamed columns
+    if len(cells) < 3 or any(map(is_number, reversed(cells))):
+        return None
+    keys = list(map(_key, cells))
+    values = [column for column, key in enumerate(keys) if re.fullmatch(_VALUE, key)]
+    js = [column for column, key in enumerate(keys) if key == "j"]
+    if len(js) > 1 or (js and ("i" not in keys or (not values and "J" in cells and "i" in cells))):
+        values.append(max(js, key=lambda column: (cells[column].startswith("J"), column)))
+    families: dict[object, list[int]] = {}
+    for column, key in enumerate(keys):
+        if column not in values and (family := _family(key)):
+            families.setdefault(family, []).append(column)
+    candidates = [columns for columns in families.values() if len(columns) > 1]
+    if not values or not candidates:
+        return None
+    names = [keys[column] for column in candidates[0]]
+    is_repeated = len(set(names)) < len(names) and names[0] not in _FAMILIES[-1]
+    if len(values) > 1 or len(candidates) > 1 or is_repeated:
+        what, rivals = ("value", values) if len(values) > 1 else ("spins", sum(candidates, []))  # noqa: RUF017
+        listed = ", ".join(repr(cells[column]) for column in rivals[:8])
+        raise InputError(f"line {line}: the columns {listed} could each be the {what}; rename those that are not")
+    spins = candidates[0]
+    if family := next((family for family in _FAMILIES if names[0] in family), None):
+        spins = sorted(spins, key=lambda column: family.index(key) if (key := keys[column]) in family else 0)
+    return Header(len(cells), tuple(spins), values[0])
+
+
+def _key(name: str) -> str:
+    """A column's name without its unit, punctuation and letter case."""
+    return re.sub(r"\([^()]*\)|\[[^\[\]]*\]|[\W_]", "", name[:100]).lower()
+
+
+def _family(key: str) -> object:
+    """What the names of one file's spin columns have in common."""
+    if stem := re.fullmatch(_STEM, key):
+        return stem[1]
+    bare = re.sub(r"^(?:spin|node|site)(?=.)|(?<=.)(?:spin|node|site|vertex|id|index)$", "", key)
+    return next((family for family in _FAMILIES if key in family or bare in family), None)

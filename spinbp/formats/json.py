@@ -1,0 +1,48 @@
+"""JSON: the keys of a YAML model, or a serialised dimod model."""
+
+import json
+from collections import Counter
+from typing import Any
+
+from spinbp.errors import InputError, TooLargeError
+from spinbp.formats import document
+from spinbp.formats.settings import Settings
+from spinbp.formats.source import shown
+from spinbp.formats.tree import collector_paused
+from spinbp.limits import MAX_NESTING
+from spinbp.model import Model
+
+
+def read(text: bytes, settings: Settings) -> Model:
+    with collector_paused():
+        tree = _tree(text)
+        if isinstance(tree, dict) and "type" in tree:
+            from spinbp.formats.dimod import from_serialized
+
+            return from_serialized(tree)
+        return document.model_of(tree, settings)
+
+
+def _tree(text: bytes) -> Any:
+    """The standard parser is the one that can report a repeated key."""
+    try:
+        return json.loads(text, object_pairs_hook=_mapping) if text.strip() else None
+    except json.JSONDecodeError as error:
+        is_cut = not error.doc[error.pos :].strip() or error.msg.startswith("Unterminated")
+        remedy = "the file ends early, so copy it again" if is_cut else "check the commas, quotes and brackets"
+        where = f"line {error.lineno}, column {error.colno}"
+        raise InputError(f"{where}: this is not valid JSON ({error.msg}); {remedy}") from None
+    except RecursionError:
+        raise TooLargeError(f"nesting is past the limit of {MAX_NESTING} levels; flatten it") from None
+    except InputError:
+        raise
+    except ValueError:
+        raise TooLargeError("a number has thousands of digits; shorten it") from None
+
+
+def _mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    mapping = dict(pairs)
+    if len(mapping) < len(pairs):
+        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+        raise InputError(f"the key {shown(key)} is repeated in one object; keep one")
+    return mapping

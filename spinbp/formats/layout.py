@@ -1,0 +1,169 @@
+"""What the first rows of an edge list or a matrix say about the rest: separator, header, size line."""
+
+import csv
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from spinbp.errors import InputError
+from spinbp.formats.cells import BLANK, Dialect
+from spinbp.formats.header import Header, header_of, is_value_name
+from spinbp.formats.source import shown
+from spinbp.formats.texts import is_number
+
+_SEPARATORS = (";", ",", "\t", BLANK)
+_HEAD_ROWS = 100
+_HEAD_BYTES = 1 << 16
+_SAMPLE_ROWS = 8
+_ROW = rb"""(?m)^(?!sep=.$|"#[^"\n]*"[,;\t]*$)[ \t,;"]*[^\s#,;"][^\n]*"""
+_SIZE_LINE = r'[\s,;"]*([0-9]{1,18})(?:[\s,;"]+([0-9]{1,18}))?[\s,;"]*(?:#.*)?'
+_LOOKALIKES = {"\ufeff": "", "\u200b": "", "\u00a0": " ", "\u202f": " ", "\u3000": " ", "\u2212": "-"}
+
+
+class Line(NamedTuple):
+    number: int
+    start: int
+    text: str
+
+    def cells(self, dialect: Dialect) -> list[str]:
+        text = dialect.rewritten(self.text.encode()).decode()
+        if dialect.separator == BLANK:
+            text = text.replace("\t", " ").strip()
+        rows = csv.reader([text], delimiter=dialect.separator, quotechar=dialect.quote, skipinitialspace=True)
+        return [cell.strip() for cell in next(rows)]
+
+
+class Size(NamedTuple):
+    line: int
+    n_spins: int
+    n_rows: int | None
+
+
+class Layout(NamedTuple):
+    """`start` is the position of the first data row."""
+
+    start: int
+    dialect: Dialect
+    header: Header | None
+    size: Size | None
+
+
+def without_lookalikes(text: bytes) -> bytes:
+    """Replace the spaces and minus signs that come with text pasted from a page."""
+    if not text.isascii():
+        for lookalike, plain in _LOOKALIKES.items():
+            text = text.replace(lookalike.encode(), plain.encode())
+    return text
+
+
+def head_of(text: bytes) -> list[Line]:
+    """The first lines that hold a cell."""
+    return list(islice(_lines(text), _HEAD_ROWS))
+
+
+def dialect_of(lines: list[Line], *, is_own: bool) -> Dialect:
+    """The dialect under which the most of these lines look like rows of data."""
+    lines = lines[:_SAMPLE_ROWS]
+    first = lines[0].text if lines else ""
+    dialect = Dialect()
+    if not is_own:
+        keys = re.findall(r"""[{ ]['"](\w+)['"]: """, first)
+        dialect = Dialect(
+            quote="'" if re.match(r"\s*'[^']*'[\s,;]+'", first) else '"',
+            attribute="weight" if "weight" in keys else next(filter(is_value_name, keys), None),
+            tuples=bool(re.match(r"\s*\([^()]*,[^()]*\)[\s,;]*\(", first)),
+        )
+    candidates = [
+        dialect._replace(separator=separator)
+        for separator in _SEPARATORS
+        if separator == BLANK or any(separator in line.text for line in lines)
+    ]
+    if len(candidates) == 1:
+        return candidates[0]
+    scores = [sum(_likeness(line.cells(candidate)) for line in lines) for candidate in candidates]
+    best = max(range(len(candidates) - 1), key=scores.__getitem__)
+    # Rows split at tabs also split at blanks, and a file of tabs may hold rows typed with spaces.
+    is_enough = scores[best] > 0 and (candidates[best].separator == "\t" or 2 * scores[best] >= scores[-1])
+    return candidates[best if is_enough else -1]
+
+
+def edge_layout(text: bytes, *, is_own: bool) -> Layout:
+    lines, size = head_of(text), None
+    if lines and not is_own and (match := re.fullmatch(_SIZE_LINE, lines[0].text)):
+        size = Size(lines.pop(0).number, int(match[1]), int(match[2]) if match[2] else None)
+    for index, line in enumerate(lines):
+        if _is_wordy(line.text):
+            for separator in _SEPARATORS:
+                if header := header_of(line.cells(Dialect(separator)), line.number):
+                    return _below_header(text, lines, index, header, separator, size)
+    dialect = dialect_of(lines, is_own=is_own)
+    if not is_own and not size:
+        _check_column_numbers(lines, dialect)
+    return Layout(lines[0].start if lines else len(text), dialect, None, size)
+
+
+def _lines(text: bytes) -> Iterator[Line]:
+    number, counted, budget = 1, 0, _HEAD_BYTES
+    for index, match in enumerate(re.finditer(_ROW, text)):
+        number += text.count(b"\n", counted, match.start())
+        counted = match.start()
+        row = text[counted : min(match.end(), counted + _HEAD_BYTES // 4)]
+        yield Line(number, counted, row.decode(errors="ignore"))
+        if (budget := budget - len(row)) < 0 and index:
+            return
+
+
+def _is_wordy(row: str) -> bool:
+    """A quick test that spares rows of data the search for a header."""
+    return not re.search(r"[\s,;][-+]?[0-9][-+.0-9eE]*[\s}]*$", row[-50:]) or row[0] in ",;\t"
+
+
+def _likeness(cells: list[str]) -> int:
+    """2 for a row of data, 1 for one that lacks a number, 0 for cells that were cut in the wrong places."""
+    cells = list(filter(None, cells))[:20]
+    if len(cells) < 3 or any("\t" in cell or (" " in cell and all(map(is_number, cell.split()))) for cell in cells):
+        return 0
+    return 1 + any(map(is_number, cells))
+
+
+def _below_header(text: bytes, lines: list[Line], at: int, header: Header, separator: str, size: Size | None) -> Layout:
+    below = lines[at + 1 : at + 1 + _SAMPLE_ROWS]
+    dialect = dialect_of(below, is_own=False)
+    if below and separator != BLANK and len(below[0].cells(dialect._replace(separator=separator))) >= header.width:
+        dialect = dialect._replace(separator=separator)
+    rows = [line.cells(dialect) for line in below]
+    known = {cell for row in rows for cell in row}
+    for line in lines[:at]:
+        cells = list(filter(None, line.cells(dialect)))
+        words = {cell for cell in cells if not is_number(cell)}
+        if len(cells) > 2 and is_number(cells[-1]) and (not words or words & known):
+            raise InputError(
+                f"line {line.number}: a row of data stands above the header on line {lines[at].number}; "
+                "move the header to the top, or put # before a title"
+            )
+    if rows and len(rows[0]) == header.width + 1 and _has_unnamed_index(lines[at], below[0], dialect):
+        header = Header(header.width + 1, tuple(column + 1 for column in header.spins), header.value + 1)
+    is_aligned_by_tabs = dialect.separator == "\t" and header.width == 3
+    header_end = text.find(b"\n", lines[at].start) + 1 or len(text)
+    return Layout(header_end, dialect._replace(keeps_empty=not is_aligned_by_tabs), header, size)
+
+
+def _has_unnamed_index(header: Line, row: Line, dialect: Dialect) -> bool:
+    """Between blanks, pandas leaves only an indent above its index, and R quotes its row numbers."""
+    is_indented = dialect.separator == BLANK and header.text[0] == " " and row.text[0] != " "
+    return is_indented or bool(re.match(r'"1"[ \t,;][^"]*$', row.text))
+
+
+def _check_column_numbers(lines: list[Line], dialect: Dialect) -> None:
+    if len(lines) < 2 or not re.match(r'[\s,;"]*0[\s,;"]+1[\s,;"]+2', lines[0].text):
+        return
+    first, *rows = (list(filter(None, line.cells(dialect))) for line in lines)
+    # Typed between blanks, `0 1 2` above `1 2 0.5` is simply a coupling of 2.
+    checked = slice(0, 1) if dialect.separator == BLANK else slice(None)
+    has_points = all(re.search(r"[.,]|e-", "".join(row[checked])) for row in rows)
+    if first == [str(column) for column in range(len(first))] and has_points:
+        raise InputError(
+            f"line {lines[0].number}: {shown(lines[0].text)} could be a data frame's column numbers or a coupling; "
+            "replace it with a header such as i,j,J, or put that header above it"
+        )

@@ -1,0 +1,145 @@
+"""Square matrices of couplings, symmetric or triangular, with the fields on the diagonal."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from spinbp.arrays import Bools, Floats, Ints, Names
+from spinbp.errors import InputError, TooLargeError
+from spinbp.formats.cells import BLANK, Rows, row_blocks
+from spinbp.formats.edges_writer import plain_terms, would_lose
+from spinbp.formats.layout import dialect_of, head_of, without_lookalikes
+from spinbp.formats.naming import check_whole, is_numbered, spins_of
+from spinbp.formats.rows import text_rows
+from spinbp.formats.settings import CLOSING_LINE, Settings, with_preamble
+from spinbp.formats.terms import coupling_groups
+from spinbp.formats.texts import Texts
+from spinbp.formats.values import ValueReader
+from spinbp.labels import canonical
+from spinbp.limits import MAX_MATRIX_SPINS
+from spinbp.model import Model
+
+
+def read(text: bytes, settings: Settings) -> Model:
+    settings = with_preamble(settings, text)
+    text = without_lookalikes(text)
+    head = head_of(text)
+    if not head:
+        raise InputError("it has no rows of data; a matrix has a row of J for each spin")
+    dialect = dialect_of(head, is_own=False)
+    if dialect.separator == BLANK and len(head) <= 3:  # too narrow for its rows to look like data
+        narrow = (dialect._replace(separator=separator) for separator in ";,")
+        dialect = next((other for other in narrow if _is_narrow(head[-1].cells(other), len(head))), dialect)
+    blocks = list(row_blocks(text, dialect._replace(keeps_empty=dialect.separator != BLANK), head[0].start))
+    if not blocks:
+        raise InputError("it has no rows of data; a matrix has a row of J for each spin")
+    labels, matrix, lines = _square(blocks, ValueReader(text, 0, dialect.separator))
+
+    upper, lower = np.triu(matrix, 1), np.tril(matrix, -1).T
+    if upper.any() and lower.any() and (differs := upper != lower).any():
+        row, column = divmod(int(differs.argmax()), len(matrix))
+        raise InputError(
+            f"line {lines[row]} has {upper[row, column]} in column {column + 1}, but line {lines[column]} has "
+            f"{lower[row, column]} in column {row + 1}; make the matrix symmetric, or fill one triangle only"
+        )
+    triangle = upper if upper.any() else lower
+    np.fill_diagonal(triangle, matrix.diagonal())
+    pairs = np.argwhere(triangle).astype(np.int32)
+    values, arities = triangle[*pairs.T], np.full(len(pairs), 2)
+    groups = coupling_groups(labels, pairs.ravel(), arities, values, lambda at: f"line {lines[pairs[at, 0]]}", settings)
+    return settings.model(labels, groups)
+
+
+def write(model: Model, separator: str) -> Iterator[bytes]:
+    terms, settings = plain_terms(model, "a matrix")
+    if any(scopes.shape[1] > 2 for scopes, _ in terms):
+        raise would_lose("a matrix", "the couplings of more than two spins")
+    if not is_numbered(model):
+        raise would_lose("a matrix", "the labels, as its spins are 0..n-1")
+    if model.n_spins > MAX_MATRIX_SPINS:
+        raise TooLargeError(f"a matrix is limited to {MAX_MATRIX_SPINS} spins; write an edge list or npz")
+    matrix = np.zeros((model.n_spins, model.n_spins))
+    for scopes, values in terms:
+        low, high = scopes.min(axis=1), scopes.max(axis=1)
+        np.add.at(matrix, (low, high), values)
+        matrix[high, low] = matrix[low, high]
+    yield settings._replace(repeats=None).opening_line("matrix")
+    yield from text_rows([matrix], separator)
+    yield CLOSING_LINE
+
+
+def _is_narrow(cells: list[str], n_rows: int) -> bool:
+    return n_rows > 1 and len(cells) == 2 and not any(len(cell.split()) > 1 for cell in cells)
+
+
+def _square(blocks: list[Rows], reader: ValueReader) -> tuple[Names, Floats, Ints]:
+    """The labels, the matrix and the line of each of its rows. A data frame's labels may stand above and beside it."""
+    widths, lines = np.concatenate([rows.widths for rows in blocks]), np.concatenate([rows.lines for rows in blocks])
+    top, width = blocks[0].cells.pick(slice(widths[0])), int(widths[-1])
+    has_top, has_side = _margins(top, widths)
+    n_spins = len(widths) - has_top
+    if (is_wrong := widths[has_top:] != n_spins + has_side).any():
+        row = int(is_wrong.argmax()) + has_top
+        raise InputError(
+            f"line {lines[row]}: the row has {widths[row] - has_side} values, but the matrix has {n_spins} rows; "
+            "make it square, and put # before a title"
+        )
+    if has_top:
+        blocks[0] = Rows(blocks[0].cells.pick(slice(widths[0], None)), blocks[0].widths[1:], blocks[0].lines[1:])
+    parts, side = [], []
+    for rows in blocks:
+        is_value: Bools = rows.cells.lengths > 0
+        if has_side:
+            is_value[::width] = False
+            side += [rows.cells.at(first) for first in range(0, rows.cells.size, width)]
+        values = np.full(rows.cells.size, np.nan)
+        if is_value.any():
+            values[is_value] = reader.values(rows.cells.pick(is_value), rows.lines.repeat(width)[is_value])
+        parts.append(values.reshape(-1, width)[:, has_side:])
+    reader.check_marks()
+    labels = _labels(top.pick(slice(-n_spins, None)), side, lines[0]) if has_top else np.arange(n_spins)
+    return labels, _filled(np.concatenate(parts), lines[has_top:]), lines[has_top:]
+
+
+def _margins(top: Texts, widths: Ints) -> tuple[int, int]:
+    """How many rows above the matrix, and columns beside it, hold labels: 0 or 1 of each."""
+    if len(widths) == 1:
+        return 0, 0
+    numbers = top.numbers(decimal_comma=True)
+    is_words = np.isnan(numbers).all() and top.lengths[1:].all()
+    if len(widths) == widths[0] + 1 == widths[-1]:
+        return 1, 1
+    if len(widths) == widths[0] + 1:
+        return int(is_words or np.array_equal(numbers, np.arange(top.size))), 0
+    has_corner = is_words or (not top.lengths[0] and _counts_on(top, numbers))
+    return int(has_corner), int(has_corner)
+
+
+def _counts_on(top: Texts, numbers: Floats) -> bool:
+    """Whether the cells after an empty corner are labels, and not a row with a blank diagonal."""
+    return bool(
+        top.lengths[1:].all() and (np.diff(numbers[1:]) > 0).all() and top.pick(slice(1, None)).integers() is not None
+    )
+
+
+def _labels(top: Texts, side: list[str], line: int) -> Names:
+    names, indices = spins_of(top, lambda _: f"line {line}")
+    check_whole(names, indices, lambda _: f"line {line}")
+    if len(names) < top.size or (side and list(map(canonical, side)) != list(map(canonical, top.strings()))):
+        raise InputError(
+            f"line {line}: the labels must differ from one another and match those of the rows; check them"
+        )
+    return names[indices]
+
+
+def _filled(matrix: Floats, lines: Ints) -> Floats:
+    """Empty cells are zeros if they leave out a whole triangle or the whole diagonal."""
+    is_empty = np.isnan(matrix)
+    if is_empty.any():
+        below = np.tri(len(matrix), k=-1, dtype=bool)
+        for part in (below, below.T, ~(below | below.T)):
+            if is_empty[part].all():
+                matrix[part], is_empty[part] = 0.0, False
+        if is_empty.any():
+            raise InputError(f"line {lines[is_empty.any(axis=1).argmax()]}: a value is missing; fill it in")
+    return matrix

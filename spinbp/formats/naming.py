@@ -1,0 +1,91 @@
+"""From the labels that a file mentions to its spins."""
+
+import re
+from collections.abc import Callable
+
+import numpy as np
+
+from spinbp.arrays import Ints, Names
+from spinbp.errors import InputError, TooLargeError
+from spinbp.formats.equal_rows import first_equal, members, numbered
+from spinbp.formats.source import shown
+from spinbp.formats.texts import Texts, is_number
+from spinbp.labels import as_names, canonical
+from spinbp.limits import MAX_CELL_BYTES, MAX_SPINS
+from spinbp.model import Model, number_spins
+
+Place = Callable[[int], str]
+"""Says where in the input an item stands, from its index."""
+
+_PLAIN_INTEGER = r"(?:0|-?[1-9][0-9]*)\Z"
+_NUMBER_LIKE = rf"(?!{_PLAIN_INTEGER})[-+.0-9][-+.,0-9eE \t;]*\Z"
+
+
+def check_spin_count(count: int) -> None:
+    if count > MAX_SPINS:
+        raise TooLargeError(f"{count} spins are past the limit of {MAX_SPINS}; use a smaller instance")
+
+
+def is_numbered(model: Model) -> bool:
+    """Whether the spins are 0..n-1, in that order."""
+    return model.labels.dtype.kind == "i" and np.array_equal(model.labels, np.arange(model.n_spins))
+
+
+def spins_of(mentions: Ints | Texts, place: Place, clean: Callable[[str], str] | None = None) -> tuple[Names, Ints]:
+    """The labels, ascending if all are integers and else as they first appear, and the index of each mention.
+
+    `clean` undoes the file's escapes in a label.
+    """
+    if not isinstance(mentions, Texts):
+        labels, indices = number_spins(mentions)
+        check_spin_count(len(labels))
+        return labels.astype(np.int64, copy=False), indices.astype(np.int32, copy=False)
+    if mentions.lengths.max() > MAX_CELL_BYTES:
+        where = place(int(mentions.lengths.argmax()))
+        raise TooLargeError(f"{where}: a label is past the limit of {MAX_CELL_BYTES} bytes; shorten it")
+    firsts, indices = numbered(_first_mentions(mentions))
+    check_spin_count(len(firsts))
+    written = mentions.pick(firsts).strings()
+    names = list(map(clean, written)) if clean else written
+    if respelt := {name: str(canonical(name)) for name in filter(re.compile(_NUMBER_LIKE).match, names)}:
+        names = [respelt.get(name, name) for name in names]
+    if "" in names:
+        raise InputError(f"{place(firsts[names.index('')])}: a label is empty; give the spin a name")
+    if all(map(re.compile(_PLAIN_INTEGER).match, names)):
+        distinct = sorted(set(map(int, names)))
+        labels, keys = as_names(distinct), list(map(str, distinct))
+    else:
+        keys = names if names == written else list(dict.fromkeys(names))
+        labels = np.array(keys, dtype=np.dtypes.StringDType())
+    if keys != names:
+        index_of = dict(zip(keys, range(len(keys)), strict=True))
+        indices = np.fromiter(map(index_of.__getitem__, names), np.int32, len(names)).take(indices)
+    return labels, indices
+
+
+def check_whole(labels: Names, indices: Ints, place: Place, *, decimal_comma: bool = False) -> None:
+    """Refuse a label that is a fraction or several numbers: it is a value or a row that slipped."""
+    if labels.dtype.kind == "i":
+        return
+    names = labels.tolist()
+    for name in filter(re.compile(_NUMBER_LIKE).match, names):
+        parts = re.split(r"[ \t;]+", name)
+        if all(map(is_number, parts)) and (decimal_comma or "," not in name):
+            where = place(int((indices == names.index(name)).argmax()))
+            if len(parts) > 1:
+                raise InputError(f"{where}: the label {shown(name)} is several numbers; use one separator throughout")
+            raise InputError(
+                f"{where}: the label {shown(name)} is not a whole number; a row holds its spins and then one value"
+            )
+
+
+def _first_mentions(mentions: Texts) -> Ints:
+    """Texts are compared in classes of like length, so that one long label does not widen them all."""
+    first = np.arange(mentions.size)
+    doublings = np.frexp(np.maximum(np.arange(MAX_CELL_BYTES + 1) - 1, 15))[1].astype(np.int8)
+    for which in members(doublings.take(mentions.lengths)):
+        alike = mentions if len(which) == mentions.size else mentions.pick(which)
+        width = 4 * max(1, -(-int(alike.lengths.max()) // 4))
+        if (found := first_equal(alike.padded(width, b"\0"))) is not None:
+            first[which] = which.take(found)
+    return first

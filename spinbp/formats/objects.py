@@ -1,0 +1,48 @@
+"""Labels and values that arrive as other libraries' Python objects."""
+
+from collections.abc import Sequence
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from spinbp.arrays import Floats, Ints, Names
+from spinbp.errors import InputError
+from spinbp.formats.naming import Place, spins_of
+from spinbp.formats.source import shown
+from spinbp.formats.terms import bad_value, first_bad_value
+from spinbp.formats.tree import mentions_of
+from spinbp.limits import MAX_NESTING
+
+
+def labels_of(nodes: Sequence[Any]) -> tuple[Names, Ints]:
+    """The labels in spin order, and each node's index among them. The node (0, 1) has the label "(0, 1)"."""
+    if not nodes:
+        raise InputError("the model has no spins; add some")
+    names = nodes if {*map(type, nodes)} <= {int, str} else [_name(node) for node in nodes]
+    labels, indices = spins_of(mentions_of(names, lambda _: ()), lambda index: f"spin number {index}")
+    if len(labels) < len(nodes):
+        label = labels[np.bincount(indices).argmax()]
+        raise InputError(f"two spins have the label {shown(label)}, as 1, 1.0 and '1' are one label; rename one")
+    return labels, indices
+
+
+def real_numbers(values: Any, place: Place) -> Floats:
+    if isinstance(values, list) and not all(issubclass(kind, Real) for kind in {*map(type, values)}):
+        bad = next(index for index, value in enumerate(values) if not isinstance(value, Real))
+        raise bad_value(place(bad), values[bad], np.nan)
+    try:
+        array = np.array(values, dtype=float)
+    except OverflowError:
+        raise InputError("a value is too large for a float; rescale the values") from None
+    if (index := first_bad_value(array)) is not None:
+        raise bad_value(place(index), str(array[index]), array[index])
+    return array
+
+
+def _name(node: Any, depth: int = 0) -> str:
+    """JSON turns a tuple into a list, and NumPy's integers print with their type: all get a plain tuple's text."""
+    if isinstance(node, tuple | list) and depth < MAX_NESTING:
+        parts = [repr(part) if isinstance(part, str) else _name(part, depth + 1) for part in node]
+        return f"({', '.join(parts)}{',' * (len(parts) == 1)})"
+    return str(int(node) if isinstance(node, Integral) else node)

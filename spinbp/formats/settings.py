@@ -1,0 +1,142 @@
+"""How a file's numbers are to be read, from options and from the file's own `# spinbp` or `# vartype` line."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple, get_args
+from urllib.parse import quote, unquote
+
+from spinbp.arrays import Floats, Ints, Names
+from spinbp.errors import InputError
+from spinbp.factors import BINARY, ISING, Equal, Group, Product
+from spinbp.formats.source import line_at, shown
+from spinbp.formats.texts import is_number
+from spinbp.labels import canonical
+from spinbp.limits import MAX_MAGNITUDE, MAX_STATES
+from spinbp.model import Convention, Model
+
+Repeats = Literal["sum", "once"]
+
+VARTYPES = {"SPIN": "plus", "BINARY": "qubo"}
+CLOSING_LINE = b"# end\n"
+
+_CHOICES = {"convention": get_args(Convention), "repeats": get_args(Repeats), "order": ("rows",)}
+_LEADING_COMMENTS = rb'(?:[ \t,;\n]|"?#[^\n]*)*+'
+_SPINBP_LINE = rb"(?im)^[ \t]*#[ \t]*spinbp(?:[ \t]+(edges|matrix))?([ \t][^\n#]*=[^\n#]*)?[ \t,;]*(?:#.*)?$"
+_VARTYPE_LINE = rb"(?im)^[ \t]*#[^\n]*?\bvartype[ \t]*[=:][ \t]*([\w.]*)"
+
+
+class Settings(NamedTuple):
+    """None stands for a setting that nobody gave. `own_format` is set in a file that has a `# spinbp` line."""
+
+    convention: Convention | None = None
+    potts: int | None = None
+    repeats: Repeats | None = None
+    many_body: bool = False
+    offset: float | None = None
+    order: Literal["rows"] | None = None
+    name: str | None = None
+    own_format: str | None = None
+
+    @classmethod
+    def asked(cls, **options: object) -> "Settings":
+        """The checked settings of the options that are not None."""
+        settings = cls()
+        for key, value in options.items():
+            settings = settings if value is None else settings.stating(key, value)
+        return settings
+
+    @classmethod
+    def of(cls, model: Model) -> "Settings":
+        """The settings under which the couplings of `model` are written."""
+        potts = next((group.q for group in model.groups if isinstance(group, Equal)), None)
+        convention = None if model.convention == "minus" else model.convention
+        return cls(convention, potts, offset=float(model.offset) or None, name=model.name)
+
+    @property
+    def alphabet(self) -> tuple[int, ...]:
+        return tuple(range(self.potts)) if self.potts else BINARY if self.convention == "qubo" else ISING
+
+    def signed(self, values: Floats) -> Floats:
+        """Turn values as written into values as a Model holds them, or back."""
+        return values if self.convention in (None, "minus") else 0.0 - values
+
+    def group(self, scopes: Ints, values: Floats) -> Product | Equal:
+        if self.potts:
+            return Equal(scopes, self.signed(values), self.potts)
+        return Product(scopes, self.signed(values), BINARY if self.convention == "qubo" else ISING)
+
+    def model(self, labels: Names, groups: Sequence[Group]) -> Model:
+        offset, convention = self.offset or 0.0, self.convention or "minus"
+        return Model(labels, (self.alphabet,), tuple(groups), offset=offset, convention=convention, name=self.name)
+
+    def fits(self, group: Group) -> bool:
+        """Whether `group` can be written as couplings."""
+        if isinstance(group, Equal):
+            return group.q == self.potts and len(group.shape) > 1
+        return isinstance(group, Product) and not self.potts and group.levels == self.alphabet
+
+    def stating(self, key: str, value: object) -> "Settings":
+        """Add one setting, checked, that must agree with what is already set."""
+        checked = _checked(key, value)
+        if getattr(self, key) not in (None, checked):
+            raise InputError(f"the file has {key} {checked}, but {getattr(self, key)} was asked for; drop --{key}")
+        settings = self._replace(**{key: checked})
+        if settings.potts and settings.convention == "qubo":
+            raise InputError("the qubo convention is for bits, not for Potts spins; drop one of the two")
+        return settings
+
+    def opening_line(self, format: str) -> bytes:
+        stated = {key: getattr(self, key) for key in ("convention", "potts", "repeats", "offset", "order", "name")}
+        words = (f" {key}={quote(str(value), '+/')}" for key, value in stated.items() if value is not None)
+        return f"# spinbp {format}{''.join(words)}\n".encode()
+
+
+def with_preamble(settings: Settings, text: bytes) -> Settings:
+    """Add the settings from the comments that open an edge list or a matrix."""
+    comments = match[0] if (match := re.match(_LEADING_COMMENTS, text)) else b""
+    if not comments:
+        return settings
+    own, vartype = re.search(_SPINBP_LINE, comments), re.search(_VARTYPE_LINE, comments)
+    try:
+        if found := own:
+            settings = settings._replace(own_format=(own[1] or b"edges").decode().lower())
+            for word in re.sub(r"\s*=\s*", "=", (own[2] or b"").decode()).replace(",", " ").replace(";", " ").split():
+                key, _, value = word.partition("=")
+                settings = settings.stating(key.lower(), unquote(value))
+        if found := vartype:
+            if (kind := vartype[1].decode().upper().removeprefix("VARTYPE.")) not in VARTYPES:
+                raise InputError(f"the vartype {shown(kind)} is unknown; write SPIN or BINARY")
+            settings = settings.stating("convention", VARTYPES[kind])._replace(repeats=settings.repeats or "sum")
+    except InputError as error:
+        raise InputError(f"line {line_at(text, found.start() if found else 0)}: {error}") from None
+    if (
+        own
+        and not text.endswith(b"\n" + CLOSING_LINE)
+        and not re.search(rb"(?i)\n[ \t]*#[ \t]*end[ \t,;]*(\n|$)", text)
+    ):
+        raise InputError(
+            f"line {line_at(text, len(text) - 1)}: the closing '# end' line is missing, so the file was cut short; "
+            "copy it again, or add that line if it is whole"
+        )
+    return settings
+
+
+def _checked(key: str, value: object) -> Any:
+    text = str(value) if isinstance(value, str | float) or hasattr(value, "__index__") else None
+    if key in _CHOICES:
+        if text is None or text.strip().lower() not in _CHOICES[key]:
+            raise InputError(f"{key} must be {' or '.join(_CHOICES[key])}, not {shown(value)}")
+        return text.strip().lower()
+    if key == "potts":
+        if not isinstance(q := canonical(text and text[:20]), int) or not 2 <= q <= MAX_STATES:
+            raise InputError(f"potts must be a whole number from 2 to the limit of {MAX_STATES}, not {shown(value)}")
+        return q
+    if key == "offset":
+        if text is None or "," in text or not is_number(text) or not abs(float(text)) <= MAX_MAGNITUDE:
+            raise InputError(f"offset must be a number of at most {MAX_MAGNITUDE:g} in size, not {shown(value)}")
+        return float(text)
+    if key != "name":
+        raise InputError(f"the setting {shown(key)} is unknown; use convention, potts, repeats, offset, order or name")
+    if text is None:
+        raise InputError(f"name must be text, not {shown(value)}")
+    return text.encode(errors="replace").decode()

@@ -1,0 +1,115 @@
+"""From a file or a pipe to UTF-8 text, and errors that name where it came from."""
+
+import io
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from json import detect_encoding
+from pathlib import Path
+from typing import BinaryIO
+
+from spinbp.errors import InputError, SpinBPError, TooLargeError
+from spinbp.limits import FREE_UNPACKED_BYTES, MAX_COMPRESSION, MAX_FILE_BYTES
+
+Source = str | os.PathLike[str] | BinaryIO
+
+_CHUNK = 1 << 20
+
+
+def name_of(source: Source) -> str:
+    name = os.fspath(source) if isinstance(source, str | os.PathLike) else getattr(source, "name", None)
+    return {"<stdin>": "standard input", "<stdout>": "standard output"}.get(name, name) if isinstance(name, str) else ""
+
+
+@contextmanager
+def opened(source: Source) -> Iterator[BinaryIO]:
+    """Yield a seekable stream of the unpacked content, and put the file's name before any error."""
+    try:
+        with ExitStack() as stack:
+            stream = stack.enter_context(Path(source).open("rb")) if isinstance(source, str | os.PathLike) else source
+            if not isinstance(stream, io.BufferedIOBase | io.RawIOBase) and not isinstance(stream.read(0), bytes):
+                raise InputError("the stream gives text; open it in binary mode")
+            if not stream.seekable() or stream.tell() or not size_of(stream):
+                stream = _spooled(stream)
+            _check_size(size_of(stream))
+            yield _unpacked(stream) if starts_with(stream, b"\x1f\x8b") else stream
+    except OSError as error:
+        raise InputError(f"{name_of(source)}: cannot read it ({error.strerror or error}); check the path") from error
+    except SpinBPError as error:
+        raise type(error)(f"{name_of(source) or 'input'}: {error}") from None
+
+
+def starts_with(stream: BinaryIO, magic: bytes) -> bool:
+    found = stream.read(len(magic))
+    stream.seek(0)
+    return found == magic
+
+
+def size_of(stream: BinaryIO) -> int:
+    size = stream.seek(0, os.SEEK_END)
+    stream.seek(0)
+    return size
+
+
+def check_unpacked_size(unpacked: int, packed: int) -> None:
+    _check_size(unpacked)
+    if unpacked > FREE_UNPACKED_BYTES + MAX_COMPRESSION * packed:
+        raise TooLargeError(
+            f"it unpacks past the limit of {FREE_UNPACKED_BYTES >> 20} MiB plus {MAX_COMPRESSION} times its own size; "
+            "if that is meant, give it uncompressed"
+        )
+
+
+def text_of(stream: BinaryIO) -> bytes:
+    """The content as UTF-8, without a byte-order mark and with \\n ending its lines."""
+    text = stream.read()
+    if (encoding := detect_encoding(text)) != "utf-8" or not text.isascii():
+        try:
+            text = text.decode(encoding).encode()
+        except UnicodeDecodeError as error:
+            raise InputError(f"line {line_at(text, error.start)}: this is not UTF-8 text; save it as UTF-8") from None
+    if b"\r" in text:
+        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if b"\0" in text:
+        raise InputError(f"line {line_at(text, text.index(0))}: this is binary data, not text; export it as text")
+    return text
+
+
+def line_at(text: bytes, position: int) -> int:
+    return text.count(b"\n", 0, position) + 1
+
+
+def shown(value: object) -> str:
+    """A piece of the input, short and quoted, for a message."""
+    if isinstance(value, list | dict) or value is None:
+        return "nothing" if value is None else "a list" if isinstance(value, list) else "a mapping"
+    text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+    return repr(text if len(text) <= 50 else text[:47] + "...")
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise TooLargeError(f"it is past the limit of {MAX_FILE_BYTES >> 30} GiB; use a smaller instance")
+
+
+def _spooled(stream: BinaryIO) -> BinaryIO:
+    copy = io.BytesIO()
+    while chunk := stream.read(_CHUNK):
+        _check_size(copy.tell() + copy.write(chunk))
+    copy.seek(0)
+    return copy
+
+
+def _unpacked(stream: BinaryIO) -> BinaryIO:
+    import gzip
+    import zlib
+
+    copy = io.BytesIO()
+    try:
+        with gzip.GzipFile(fileobj=stream, mode="rb") as unpacking:
+            while chunk := unpacking.read(_CHUNK):
+                check_unpacked_size(copy.tell() + copy.write(chunk), stream.tell())
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError("the gzip data is damaged or cut short; copy the file again") from error
+    copy.seek(0)
+    return copy

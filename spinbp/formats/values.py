@@ -1,0 +1,54 @@
+"""The values of an edge list or a matrix, with a decimal point or a decimal comma."""
+
+import re
+
+from spinbp.arrays import Floats, Ints
+from spinbp.errors import InputError
+from spinbp.formats.source import shown
+from spinbp.formats.terms import bad_value, first_bad_value
+from spinbp.formats.texts import Texts
+
+_GROUPED = rb"\n *([-+]?[1-9][0-9]{0,2}%b[0-9]{3}) *(?=\n)"
+
+
+class ValueReader:
+    """Reads blocks of values, and then checks that no 1,234 or 1.234 among them could mean a thousand."""
+
+    def __init__(self, text: bytes, start: int, separator: str) -> None:
+        self._has_commas = text.find(b",", start) >= 0 and (separator != "," or text.find(b'"', start) >= 0)
+        self._comma_separates = separator == ","
+        self._marks: set[bytes] = set()
+        self._grouped: dict[bytes, tuple[int, bytes]] = {}
+
+    def values(self, cells: Texts, lines: Ints) -> Floats:
+        """The values of `cells`, which stand on `lines`."""
+        values = cells.numbers(decimal_comma=True)
+        if (bad := first_bad_value(values)) is not None:
+            raise bad_value(f"line {lines[bad]}", cells.at(bad), values[bad])
+        if self._has_commas:
+            self._note_marks(cells, lines)
+        return values
+
+    def check_marks(self) -> None:
+        doubts = [
+            found
+            for mark, found in self._grouped.items()
+            if self._marks - {mark} or (mark == b"," and self._comma_separates)
+        ]
+        if doubts:
+            line, cell = min(doubts)
+            raise InputError(
+                f"line {line}: in {shown(cell)} the mark could separate thousands or decimals; "
+                "write every value with a decimal point and no other mark"
+            )
+
+    def _note_marks(self, cells: Texts, lines: Ints) -> None:
+        width = int(cells.lengths.max()) + 1
+        chars = cells.padded(width, b" ")
+        chars[:, -1] = ord("\n")
+        text = b"\n" + chars.tobytes()
+        for mark in (b".", b","):
+            if mark in text:
+                self._marks.add(mark)
+                if mark not in self._grouped and (match := re.search(_GROUPED % re.escape(mark), text)):
+                    self._grouped[mark] = lines[match.start() // width], match[1]

@@ -14,7 +14,7 @@ from spinbp.engine.matrices import MatrixProducts
 from spinbp.engine.semirings import Emit, Inputs, MaxSum
 from spinbp.engine.tables import Element, absorb, combiner, identity
 from spinbp.model import Model
-from spinbp.planning.cost import Footprint, kept_bytes
+from spinbp.planning.cost import kept_bytes
 from spinbp.planning.plan import Plan
 from spinbp.planning.steps import BLOCK_ENTRIES, Feed, Shape, Step
 from spinbp.progress import Advance
@@ -51,13 +51,12 @@ class Elimination:
         plan: Plan,
         semiring: MaxSum,
         matrices: MatrixProducts | None,
-        footprint: Footprint,
         segment: float = inf,
         instances: Instances | None = None,
     ) -> None:
         self.model, self.plan, self.semiring, self.matrices = model, plan, semiring, matrices
         self.steps = plan.steps(fused=matrices is not None)
-        self._footprint, self._segment, self._instances = footprint, segment, instances
+        self._footprint, self._segment, self._instances = (matrices or semiring).footprint, segment, instances
         self._pools: defaultdict[Shape, Element] = defaultdict(dict)
         self._weight_pools: dict[Shape, Element] = {}
         self._constants: defaultdict[str, list[Floats]] = defaultdict(list)

@@ -14,7 +14,7 @@ import numpy as np
 
 from spinbp.arrays import Bools, Floats, Ints
 from spinbp.engine.conditionals import Choices, Conditional, Gaps, Probabilities
-from spinbp.engine.tables import Element, least, multiplied
+from spinbp.engine.tables import Element, aligned, least, multiplied
 from spinbp.errors import NoStateError
 from spinbp.factors import Group, Table
 from spinbp.model import Model
@@ -140,20 +140,21 @@ class MaxSum:
 
 
 class CountedMaxSum(MaxSum):
-    """Max-sum with the number of optima, count(y) = sum of count(x, y) over the best x: exact up to 2^53."""
+    """Max-sum with the number of optima, count(y) = sum of count(x, y) over the best x."""
 
     footprint = Footprint(message=16, work=48, kept=0.5)
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, counter: type[np.number] = np.float64) -> None:
         super().__init__(model, judges_ties=True)
+        self.counter = counter
 
     def carry(self, bucket: Bucket, message: Element, emit: Emit) -> Conditional:
         assert bucket.is_best is not None
         columns = np.count_nonzero(bucket.best < np.inf) if self.has_forbidden else bucket.best.size
         if "count" in bucket.parts:
-            message["count"] = np.where(bucket.is_best, bucket.parts["count"], 0.0).sum(axis=0)
+            message["count"] = np.where(bucket.is_best, bucket.parts["count"], 0).sum(axis=0)
         elif np.count_nonzero(bucket.is_best) > columns:
-            message["count"] = bucket.is_best.sum(axis=0, dtype=float)
+            message["count"] = bucket.is_best.sum(axis=0, dtype=self.counter)
         return Choices.of(bucket.parts["energy"], bucket.best)
 
 
@@ -206,13 +207,17 @@ class Moments(SumProduct):
         self.magnetic_spins = magnetic_spins
         self.footprint = Footprint(message=32, work=120)
 
+    def spin_values(self, spins: Ints) -> Floats:
+        """(state, spin, 1): what each spin adds to the magnetisation."""
+        values: Floats = np.multiply.outer([-1.0, 1.0], spins < (self.magnetic_spins or 0))
+        return values[..., None]
+
     def carry(self, bucket: Bucket, message: Element, emit: Emit) -> None:
         gaps = self.gaps(bucket)
         probabilities = self._sum_out(bucket, gaps, message, emit, wants_odds=True)
         assert probabilities is not None
         if self.magnetic_spins is not None:
-            values = np.multiply.outer([-1.0, 1.0], bucket.spins < self.magnetic_spins)
-            values = values.reshape(2, *[1] * (gaps.ndim - 3), -1, 1)
+            values = aligned(self.spin_values(bucket.spins), (0,), gaps.ndim - 2)
         else:
             values = np.where(gaps == np.inf, 0.0, gaps) if self.has_forbidden else gaps
         values = values + bucket.parts["mean"] if "mean" in bucket.parts else values

@@ -4,17 +4,16 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from math import ceil
-from typing import TypeGuard
 
 import numpy as np
 
 from spinbp import progress
 from spinbp.arrays import Floats
 from spinbp.engine.forward import Elimination, Instances
-from spinbp.engine.matrices import MatrixProducts, UnderflowError
-from spinbp.engine.semirings import MaxSum, SumProduct
+from spinbp.engine.matrices import MatrixProducts, UnsafeError, matrices_for
+from spinbp.engine.semirings import MaxSum
 from spinbp.model import Model
-from spinbp.planning.cost import Cost, Footprint, costs, width
+from spinbp.planning.cost import Cost, costs, width
 from spinbp.planning.memory import MemoryLimit, MemoryLimitError
 from spinbp.planning.plan import Plan, make_plan
 from spinbp.planning.reduce import Reduced, reduce
@@ -39,26 +38,22 @@ class Solver:
 
     def run(self, semiring: MaxSum, reserve: float = 0, remedy: str | None = None) -> Elimination:
         """Eliminate within the memory limit, less `reserve` bytes for the answer; by matrices where that is safe."""
-        if self._suits_matrices(semiring):
-            matrices = MatrixProducts(semiring.rates, keeps=semiring.keeps)
-            footprint = matrices.footprint(keeps=semiring.keeps)
-            cost = self._cost(footprint, semiring.lanes, reserve, fused=True)
+        if matrices := self._matrices(semiring):
+            cost = self._cost(matrices, semiring.lanes, reserve)
             if self.limit.allows(cost.bytes):
-                with suppress(UnderflowError):
-                    return self._run(semiring, matrices, footprint, cost)
-        cost = self._cost(semiring.footprint, semiring.lanes, reserve)
+                with suppress(UnsafeError):
+                    return self._run(semiring, matrices, cost)
+        cost = self._cost(semiring, semiring.lanes, reserve)
         if not self.limit.allows(cost.bytes):
-            raise MemoryLimitError(width(self.plan), cost.bytes, self.limit, remedy)
-        return self._run(semiring, None, semiring.footprint, cost)
+            raise MemoryLimitError(width(self.model, self.plan), cost.bytes, self.limit, remedy)
+        return self._run(semiring, None, cost)
 
     def memory(self, semiring: MaxSum, reserve: float = 0) -> float:
         """The most that `run` takes, at any beta."""
-        needed = self._cost(semiring.footprint, semiring.lanes, reserve).bytes
-        if self._suits_matrices(semiring):
-            by_matrices = self._cost(
-                MatrixProducts.footprint(keeps=semiring.keeps), semiring.lanes, reserve, fused=True
-            )
-            needed = max(needed, by_matrices.bytes if self.limit.allows(by_matrices.bytes) else 0)
+        needed = self._cost(semiring, semiring.lanes, reserve).bytes
+        if matrices := self._matrices(semiring):
+            by_matrices = self._cost(matrices, semiring.lanes, reserve).bytes
+            needed = max(needed, by_matrices if self.limit.allows(by_matrices) else 0)
         return needed
 
     def scan(
@@ -93,7 +88,7 @@ class Solver:
 
     def schedule(self, semiring: MaxSum, n_betas: int, threads: int | None) -> tuple[int, int, float]:
         """The lanes in a run, the runs at a time, and their memory."""
-        steps = self.plan.steps(fused=self._suits_matrices(semiring))
+        steps = self.plan.steps(fused=self._matrices(semiring) is not None)
         entries = max(1, sum(step.entries * step.n_buckets for step in steps))
         widest = max((step.entries for step in steps), default=1)
         lanes = min(
@@ -108,20 +103,21 @@ class Solver:
                 return lanes, threads, needed
             lanes, threads = (lanes // 2, threads) if lanes > 1 else (1, threads - 1)
 
-    def _suits_matrices(self, semiring: MaxSum) -> TypeGuard[SumProduct]:
-        return self.plan.core is not None and type(semiring) is SumProduct
+    def _matrices(self, semiring: MaxSum) -> MatrixProducts | None:
+        return matrices_for(semiring) if self.plan.core else None
 
-    def _cost(self, footprint: Footprint, lanes: int, reserve: float, *, fused: bool = False) -> Cost:
+    def _cost(self, algebra: MaxSum | MatrixProducts, lanes: int, reserve: float) -> Cost:
         """The first cost that fits, which recomputes least, or else the smallest."""
         tried = []
-        for cost in costs(self.plan, self.plan.steps(fused=fused), footprint, lanes):
+        steps = self.plan.steps(fused=isinstance(algebra, MatrixProducts))
+        for cost in costs(self.plan, steps, algebra.footprint, lanes):
             tried.append(Cost(cost.bytes + reserve, cost.segment))
             if self.limit.allows(tried[-1].bytes):
                 break
         return min(tried)
 
-    def _run(self, semiring: MaxSum, matrices: MatrixProducts | None, footprint: Footprint, cost: Cost) -> Elimination:
-        run = Elimination(self.model, self.plan, semiring, matrices, footprint, cost.segment, self.instances)
+    def _run(self, semiring: MaxSum, matrices: MatrixProducts | None, cost: Cost) -> Elimination:
+        run = Elimination(self.model, self.plan, semiring, matrices, cost.segment, self.instances)
         with progress.task("Solving", sum(step.entries * step.n_buckets for step in run.steps)) as advance:
             run.run(advance)
         return run

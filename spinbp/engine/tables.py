@@ -22,8 +22,8 @@ def combiner(part: str) -> np.ufunc:
     return np.multiply if part in ("count", "weight") else np.add
 
 
-def identity(part: str, shape: tuple[int, ...]) -> Floats:
-    return np.ones(shape) if combiner(part) is np.multiply else np.zeros(shape)
+def identity(part: str, shape: tuple[int, ...], dtype: np.dtype | None = None) -> Floats:
+    return np.ones(shape, dtype) if combiner(part) is np.multiply else np.zeros(shape, dtype)
 
 
 def aligned(table: Floats, axes: Axes, rank: int) -> Floats:
@@ -77,7 +77,7 @@ def absorb(pool: Element, n_rows: int, rows: Ints, element: Element) -> None:
     for part, table in element.items():
         *states, _, lanes = table.shape
         if part not in pool:
-            pool[part] = identity(part, (*states, n_rows, lanes))
+            pool[part] = identity(part, (*states, n_rows, lanes), table.dtype)
         if table.shape not in indices:
             # ufunc.at is fast on flat arrays only.
             index = np.arange(0, prod(states) * n_rows, n_rows)[:, None] + rows

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from math import inf, prod
 from typing import NamedTuple
 
+from spinbp.model import Model
+from spinbp.planning.graph import is_forest
 from spinbp.planning.plan import Plan
 from spinbp.planning.steps import Step
 
@@ -57,6 +59,11 @@ def kept_bytes(step: Step, buckets: int, footprint: Footprint, lanes: int) -> fl
     return step.entries * buckets * lanes * footprint.kept
 
 
-def width(plan: Plan) -> int:
-    """The most neighbours that a spin has when it is eliminated."""
-    return max((len(step.shape) - 1 for step in plan.steps()), default=0)
+def width(model: Model, plan: Plan) -> int:
+    """The most neighbours that a spin has when it is eliminated, not counting what compression adds on a forest."""
+    shapes = (
+        [group.shape for group in model.groups if len(group.scopes)]
+        if is_forest(model)
+        else [step.shape for step in plan.steps()]
+    )
+    return max(map(len, shapes), default=1) - 1

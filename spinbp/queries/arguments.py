@@ -19,15 +19,15 @@ if TYPE_CHECKING:
 
 
 def checked_beta(beta: float) -> float:
-    if not isinstance(beta, Real) or not 0 <= (value := float(beta)) <= MAX_MAGNITUDE:
+    if not isinstance(beta, Real) or not 0 <= (beta if isinstance(beta, int) else float(beta)) <= MAX_MAGNITUDE:
         raise InputError(f"beta must be a number from 0 to {MAX_MAGNITUDE:g}, not {beta!r}")
-    return value + 0.0
+    return float(beta) + 0.0
 
 
 def checked_betas(betas: "ArrayLike") -> Floats:
     try:
         array: Floats = np.array(betas, dtype=float, ndmin=1) + 0.0
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"betas must be a list of numbers: {error}") from None
     if array.ndim > 1 or not array.size:
         raise InputError(f"betas must be a flat list of at least one number, not of shape {array.shape}")

@@ -55,6 +55,9 @@ def ground_state(
     else:
         energies, names = levels
     del run
+    if count == 2**53:
+        # A slightly larger count rounds to this one; integers that wrap around tell them apart.
+        count = solver.run(CountedMaxSum(solver.model, np.uint64)).total("count").item()
     return GroundState(
         **provenance(model, method),
         energy=float(energies[0]),

@@ -38,7 +38,7 @@ def info(model: Model, *, max_memory: float | None = None) -> Info:
     """Plan without solving. For a model too wide to plan, width and memory are estimates."""
     try:
         solver = Solver.of(model, max_memory)
-        plan_width, needs = width(solver.plan), _needs(model, solver)
+        plan_width, needs = width(solver.model, solver.plan), _needs(model, solver)
     except TooWideError as error:
         plan_width, needs = error.width, [error.needed] * len(_COMMANDS)
     except NoStateError:

@@ -1,6 +1,6 @@
 """Checks on the arguments that queries share."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import TYPE_CHECKING
 
@@ -9,7 +9,7 @@ import numpy as np
 from spinbp.arrays import Floats
 from spinbp.errors import InputError
 from spinbp.limits import MAX_MAGNITUDE
-from spinbp.loopy.options import Options
+from spinbp.loopy.options import Options, checked
 from spinbp.model import Model
 from spinbp.planning.graph import is_forest
 from spinbp.results import DEFAULT_COLUMNS, MAGNETIC_COLUMNS
@@ -57,13 +57,11 @@ def checked_count(count: int, what: str, least: int = 1) -> int:
     return int(count)
 
 
-def needs_loopy_bp(model: Model, method: str, options: Mapping[str, object]) -> bool:
+def needs_loopy_bp(model: Model, method: str, options: Options) -> bool:
     """Whether to iterate. On a forest belief propagation is elimination, and the exact engine answers."""
     if method not in ("exact", "bp"):
         raise InputError(f"method must be 'exact' or 'bp', not {method!r}")
-    for name in options:
-        if name not in Options.__annotations__:
-            raise TypeError(f"unexpected keyword argument {name!r}")
-        if method == "exact":
-            raise InputError(f"{name} is an option of belief propagation; add method='bp' or leave it out")
+    checked(options)
+    if options and method == "exact":
+        raise InputError(f"{next(iter(options))} is an option of belief propagation; add method='bp' or leave it out")
     return method == "bp" and not is_forest(model)

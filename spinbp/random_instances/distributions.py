@@ -1,6 +1,8 @@
 """The distributions of couplings and fields."""
 
 from dataclasses import dataclass
+from functools import cache
+from math import erfc, sqrt
 
 import numpy as np
 
@@ -59,3 +61,21 @@ class Distribution:
             case "pm", (plus,):
                 return 2.0 * (rng.random(size) < plus) - 1.0
         return np.full(size, self.parameters[0])
+
+    def quantile(self, shares: Floats) -> Floats:
+        """The values below which these shares of the draws fall."""
+        match self.kind, self.parameters:
+            case "normal", (mean, deviation):
+                return mean + deviation * np.interp(shares, *_normal_quantiles())
+            case "uniform", (low, high):
+                return low + (high - low) * shares
+            case "pm", (plus,):
+                return np.where(shares < 1 - plus, -1.0, 1.0)
+        return np.full(shares.shape, self.parameters[0])
+
+
+@cache
+def _normal_quantiles() -> tuple[Floats, Floats]:
+    """A table fine enough that interpolation moves the variance by about 1e-7."""
+    values = np.linspace(-7, 7, 2**14 + 1)
+    return np.array([erfc(-value / sqrt(2)) / 2 for value in values.tolist()]), values

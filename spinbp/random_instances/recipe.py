@@ -11,7 +11,7 @@ import numpy as np
 from spinbp.arrays import Ints
 from spinbp.errors import InputError, TooLargeError
 from spinbp.factors import ISING, Equal, Group, Product, Table
-from spinbp.limits import MAX_SPINS, MAX_STATES
+from spinbp.limits import MAX_ARITY, MAX_SPINS, MAX_STATES
 from spinbp.model import Model
 from spinbp.random_instances import GRAPHS, graphs, whole_number
 from spinbp.random_instances.distributions import Distribution
@@ -66,7 +66,7 @@ class Recipe:
             Distribution.parse(couplings, "couplings"),
             Distribution.parse(fields, "fields"),
             None if potts is None else whole_number(potts, "potts", least=2, most=MAX_STATES),
-            2 if body is None else whole_number(body, "body", least=2, most=MAX_SPINS),
+            2 if body is None else whole_number(body, "body", least=2, most=MAX_ARITY),
         )
         recipe._check()
         return recipe

@@ -1,0 +1,115 @@
+"""The questions that belief propagation answers, as the same records that exact answers use."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Unpack
+
+import numpy as np
+
+from spinbp import progress
+from spinbp.arrays import Floats
+from spinbp.errors import InputError
+from spinbp.loopy import bethe
+from spinbp.loopy.decimation import low_state
+from spinbp.loopy.forest import pass_through
+from spinbp.loopy.graph import FactorGraph
+from spinbp.loopy.kernels import SUM_PRODUCT
+from spinbp.loopy.network import Network, Report
+from spinbp.loopy.options import Options, Settings, checked
+from spinbp.loopy.stability import settle
+from spinbp.model import Model
+from spinbp.random_instances import fresh_seed
+from spinbp.results import GroundState, Marginals, Messages, Partition, Sweep, beliefs, free_energy, provenance
+
+DEFAULT_COLUMNS = ("log_z", "free_energy", "energy", "entropy")
+
+
+def _magnetizations(network: Network) -> Floats:
+    chances = bethe.probabilities(network)
+    return chances[1::2] - chances[::2]
+
+
+_MEASURES: dict[str, Callable[[Network], float]] = {
+    "log_z": bethe.log_z,
+    "free_energy": bethe.log_z,
+    "energy": bethe.energy,
+    "entropy": bethe.entropy,
+    "magnetization": lambda network: float(_magnetizations(network).sum()),
+    "overlap": lambda network: float(np.square(_magnetizations(network)).sum()),
+}
+
+
+def partition(model: Model, beta: float, **options: Unpack[Options]) -> Partition:
+    settings = _seeded(options)
+    network, report = _solved(FactorGraph(model), beta, settings)
+    log_z = bethe.log_z(network)
+    free = float(free_energy(np.array(log_z), np.array(beta)))
+    return Partition(beta=beta, log_z=log_z, free_energy=free, **_origin(model, settings), **report._asdict())
+
+
+def sweep(model: Model, betas: Floats, columns: Sequence[str] | None, **options: Unpack[Options]) -> Sweep:
+    """Each beta starts afresh from the same seed, so a row does not depend on the rest of the grid."""
+    columns = DEFAULT_COLUMNS if columns is None else columns
+    for column in columns:
+        if column not in _MEASURES:
+            raise InputError(f"belief propagation does not define {column}; choose from {', '.join(_MEASURES)}")
+    settings, graph = _seeded(options), FactorGraph(model)
+    rows = []
+    with progress.task("Sweeping beta", len(betas)) as advance:
+        for beta in betas.tolist():
+            network, report = _solved(graph, beta, settings)
+            measured = {measure: measure(network) for measure in {_MEASURES[column] for column in columns}}
+            rows.append({column: measured[_MEASURES[column]] for column in columns} | report._asdict())
+            advance(1)
+    table: dict[str, Any] = {name: np.array([row[name] for row in rows]) for name in (*columns, *Report._fields)}
+    if "free_energy" in table:
+        table["free_energy"] = free_energy(table["free_energy"], betas)
+    return Sweep(beta=betas, **table, **_origin(model, settings))
+
+
+def marginals(
+    model: Model, beta: float, *, pairs: bool = False, messages: bool = False, **options: Unpack[Options]
+) -> Marginals:
+    settings = _seeded(options)
+    network, report = _solved(FactorGraph(model), beta, settings)
+    return Marginals(
+        beta=beta,
+        **beliefs(model, bethe.probabilities(network)),
+        pairs=bethe.pairs(network) if pairs else None,
+        messages=bethe.messages(network) if messages else None,
+        **_origin(model, settings),
+        **report._asdict(),
+    )
+
+
+def ground_state(model: Model, **options: Unpack[Options]) -> GroundState:
+    settings = _seeded(options)
+    states, report = low_state(FactorGraph(model), settings, np.random.default_rng(settings.seed))
+    return GroundState(
+        energy=float(model.energy(states)),
+        spins=model.labels,
+        state=model.state_names(states),
+        **_origin(model, settings),
+        **report._asdict(),
+    )
+
+
+def forest_messages(model: Model, beta: float) -> list[Messages]:
+    """The exact sum-product messages of a model whose factor graph is a forest."""
+    network = Network(FactorGraph(model), SUM_PRODUCT, beta)
+    pass_through(network)
+    network.beliefs()
+    return bethe.messages(network)
+
+
+def _seeded(options: Options) -> Settings:
+    settings = checked(options)
+    return settings._replace(seed=fresh_seed() if settings.seed is None else int(settings.seed))
+
+
+def _solved(graph: FactorGraph, beta: float, settings: Settings) -> tuple[Network, Report]:
+    network = Network(graph, SUM_PRODUCT, beta)
+    return network, settle(network, settings, np.random.default_rng(settings.seed))
+
+
+def _origin(model: Model, settings: Settings) -> dict[str, Any]:
+    return {**provenance(model, "bp", exact=False), "seed": settings.seed}

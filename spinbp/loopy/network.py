@@ -1,0 +1,124 @@
+"""The messages of one run, and the update that floods them through the graph."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from spinbp import progress
+from spinbp.arrays import Floats, Ints
+from spinbp.errors import NoStateError
+from spinbp.loopy.bonds import bond_flood
+from spinbp.loopy.graph import Block, FactorGraph, log_weights
+from spinbp.loopy.kernels import Algebra
+
+_LARGE = 1024.0
+_NEGLIGIBLE = 40.0
+_FLOOR = -1e250
+"""Hard constraints on loops can square a weight at every step. Its log stops here, short of passing for forbidden."""
+
+
+class Report(NamedTuple):
+    converged: bool
+    iterations: int
+    residual: float
+
+
+class Network:
+    """`messages` are logs, near 0 at each message's best state and minus infinity only where a state is impossible.
+
+    A cavity is a spin's total less one message. In an extreme network that subtraction would meet infinities, or lose
+    small terms beside large ones, so totals are kept in three parts: remainders, large multiples and vetoes.
+    """
+
+    def __init__(self, graph: FactorGraph, algebra: Algebra, beta: float) -> None:
+        self.graph, self.algebra, self.beta = graph, algebra, beta
+        self.prior = log_weights(graph.own_energies, beta)
+        self.weights = [log_weights(block.energies, beta) for block in graph.blocks]
+        self.messages = np.zeros(graph.n_entries)
+        self.is_extreme = graph.has_forbidden or beta * graph.reach > _LARGE
+
+    def iterate(self, damping: float, tolerance: float, max_iterations: int) -> Report:
+        """Update all messages at once, again and again, until none would change by more than `tolerance`."""
+        flood = None if self.is_extreme else bond_flood(self.graph, self.algebra, self.beta, self.prior, self.messages)
+        step: Callable[[float], float] = flood.step if flood else self._step
+        iterations, residual = 0, np.inf
+        with progress.task("Passing messages", max_iterations) as advance:
+            while iterations < max_iterations and residual > tolerance:
+                iterations, residual = iterations + 1, step(damping)
+                advance(1)
+        if flood:
+            flood.store(self.messages)
+        return Report(residual <= tolerance, iterations, residual)
+
+    def _step(self, damping: float) -> float:
+        totals, residual = self.totals(), 0.0
+        for block, weights in zip(self.graph.blocks, self.weights, strict=True):
+            old, new = block.of(self.messages), self.sent(block, weights, totals)
+            residual = max(residual, self._change(old, new))
+            old[:] = damping * old + (1 - damping) * new if damping else new
+        if self.graph.has_forbidden:
+            before, after = (self._normalised(self.joined(parts)) for parts in (totals, self.totals()))
+            residual = max(residual, float(np.abs(np.exp(after) - np.exp(before)).max()))
+        return residual
+
+    def _change(self, old: Floats, new: Floats) -> float:
+        """The largest change of a log, beyond its rounding, among those that are not too small to matter."""
+        if not self.is_extreme:
+            return float(np.abs(new - old).max())
+        if (np.isinf(new) != np.isinf(old)).any():
+            return 1.0
+        depth = -_NEGLIGIBLE - self.beta * self.graph.reach
+        old, new = np.maximum(old, depth), np.maximum(new, depth)
+        return float((np.abs(new - old) / np.maximum(1, np.minimum(old, new) / -_LARGE)).max())
+
+    def sent(self, block: Block, weights: Floats, totals: Floats, rows: Ints | slice = slice(None)) -> Floats:
+        """The new messages of the block's factors, laid out like `block.of(messages)`."""
+        sent = block.kernel.send(self.algebra, weights[..., rows], self.cavities(block, totals, rows))
+        new = np.concatenate([peaked(message) for message in sent])
+        return np.maximum(new, _FLOOR, out=new, where=new > -np.inf) if self.graph.has_forbidden else new
+
+    def cavities(self, block: Block, totals: Floats, rows: Ints | slice = slice(None)) -> list[Floats]:
+        """The messages (state, factor) from each spin of the block's factors."""
+        parts = totals.take(block.of(self.graph.slots)[:, rows], axis=1)
+        parts -= self.split(block.of(self.messages)[:, rows])
+        return [peaked(cavity) for cavity in block.by_spin(self.joined(parts))]
+
+    def totals(self) -> Floats:
+        """(part, slot) each spin's prior plus all messages to it."""
+        totals = self.split(self.prior.copy())
+        for total, part in zip(totals, self.split(self.messages), strict=True):
+            np.add.at(total, self.graph.slots, part)
+        return totals
+
+    def beliefs(self) -> Floats:
+        """(slot,) log beliefs, 0 at each spin's best state."""
+        return self._normalised(self.joined(self.totals()))
+
+    def _normalised(self, logs: Floats) -> Floats:
+        peaks: Floats = self.graph.per_slot(possible(self.graph.per_spin(np.maximum, logs)))
+        return logs - peaks
+
+    def split(self, logs: Floats) -> Floats:
+        if not self.is_extreme:
+            return logs[None]
+        vetoes = np.isinf(logs)
+        finite = np.where(vetoes, 0, logs)
+        large = np.trunc(finite / _LARGE) * _LARGE
+        return np.array([finite - large, large, vetoes])
+
+    def joined(self, parts: Floats) -> Floats:
+        logs: Floats = np.where(parts[2] > 0, -np.inf, parts[0] + parts[1]) if self.is_extreme else parts[0]
+        return logs
+
+
+def peaked(logs: Floats) -> Floats:
+    """Shift each column so that its best state has 0."""
+    return logs - possible(logs.max(axis=0))
+
+
+def possible(peaks: Floats) -> Floats:
+    """Vetoes are deductions, so a spin that has lost every state proves that the model has none."""
+    if peaks.min(initial=0) == -np.inf:
+        raise NoStateError
+    return peaks

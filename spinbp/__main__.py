@@ -1,0 +1,6 @@
+"""`python -m spinbp`."""
+
+from spinbp.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,28 @@
+"""The command line: thin click commands over the library."""
+
+import gc
+import signal
+import sys
+from types import TracebackType
+
+
+def main() -> None:
+    """Run as a process of its own."""
+    sys.excepthook = _hide_interrupts
+    # Unwinding removes a half-written file, which the default action would leave.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # Imports make many objects and no garbage. Searching them, then and at exit, is a tenth of a short run.
+    gc.set_threshold(200_000)
+    from spinbp.cli.app import Interrupted, app
+
+    try:
+        app(prog_name="spinbp")
+    except Interrupted:
+        raise KeyboardInterrupt from None  # Python then dies of the signal, so a shell's loop stops too
+    finally:
+        gc.freeze()
+
+
+def _hide_interrupts(kind: type[BaseException], error: BaseException, traceback: TracebackType | None) -> None:
+    if kind is not KeyboardInterrupt:
+        sys.__excepthook__(kind, error, traceback)

@@ -1,0 +1,46 @@
+from functools import partial
+from typing import Any
+
+import click
+
+import spinbp
+from spinbp.arrays import Floats
+from spinbp.cli import plots, values
+from spinbp.cli.bundles import at_most_one, command
+from spinbp.cli.instances import input_as_usage, instance_options
+from spinbp.cli.options import Keywords, columns_option, grid_options, max_memory_option, seed_option
+from spinbp.cli.output import Output, output_options
+from spinbp.cli.report import rows_report
+
+
+@command("spinbp average tree --n 100 --samples 50 --steps 20 --plot average.png")
+@instance_options
+@click.option(
+    "--samples", type=values.count, default="100", show_default=True, metavar="K", help="Number of instances."
+)
+@seed_option
+@grid_options
+@columns_option
+@output_options(plot="a curve and its error band for each column")
+@click.option("--workers", type=values.count, metavar="N", help="Run on N local cores.  [default: 1]")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster of this scheduler.")
+@max_memory_option
+def average(
+    instance: Keywords,
+    samples: int,
+    seed: int | None,
+    betas: Floats,
+    columns: tuple[str, ...] | None,
+    output: Output,
+    **resources: Any,
+) -> None:
+    """Average over random instances, with error bars.
+
+    GRAPH and its options are those of `spinbp generate`. All values are per spin.
+    """
+    at_most_one("workers", "scheduler")
+    with output.opened() as show, input_as_usage():
+        answer = spinbp.average(**instance, betas=betas, samples=samples, columns=columns, seed=seed, **resources)
+        title = f"{instance['graph']} of {answer.n_spins:,} spins, mean of {answer.samples:,} instances"
+        report = rows_report(answer, partial(plots.curves, answer, title, per_spin=True))
+        show(report._replace(carried={name: report.facts[name] for name in ("ground_energy", "ground_energy_error")}))

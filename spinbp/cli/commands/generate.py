@@ -1,0 +1,34 @@
+from spinbp import random_instances
+from spinbp.cli.bundles import command
+from spinbp.cli.instances import input_as_usage, instance_options
+from spinbp.cli.options import Keywords, seed_option
+from spinbp.cli.output import report_seed
+from spinbp.cli.target import Target, target_options
+
+
+@command(
+    "spinbp generate tree --n 1000 --fields normal:0,0.5 --seed 7 -o tree.txt",
+    "spinbp generate grid --shape 8x8 --couplings pm | spinbp groundstate",
+)
+@instance_options
+@seed_option
+@target_options
+def generate(instance: Keywords, seed: int | None, target: Target) -> None:
+    """Make a random instance.
+
+    \b
+    GRAPH is one of these, with --n:
+      tree          each new spin joins a random earlier one
+      uniform-tree  every labelled tree is equally likely
+      chain, star, ring
+      cayley        a tree of --degree, filled breadth first
+      regular       a random graph of --degree
+    or one of these, with --shape:
+      grid, torus
+    """
+    seed = random_instances.fresh_seed() if seed is None else seed
+    with target.opened() as write:
+        with input_as_usage():
+            model = random_instances.generate(**instance, seed=seed)
+        report_seed(seed)
+        write(model)

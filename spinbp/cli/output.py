@@ -1,0 +1,141 @@
+"""Where a command's report goes, and in which form."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import BinaryIO, NamedTuple, cast
+
+import click
+
+from spinbp.cli.bundles import Decorator, at_most_one, bundle, given
+from spinbp.cli.progress_bar import progress_bar
+from spinbp.cli.report import Report
+
+OUTPUT_PATH = click.Path(readable=False, allow_dash=True)
+_FORMATS = ("table", "json", "csv")
+_PICTURES = ("png", "svg", "pdf")
+
+
+class Output(NamedTuple):
+    path: str | None
+    format: str
+    plot: str | None
+
+    @contextmanager
+    def opened(self) -> Iterator[Callable[[Report], None]]:
+        """Yield the function that shows a report. What would keep it from being written is found first."""
+        shown: list[Report] = []
+        picture = b""
+
+        def show(report: Report) -> None:
+            nonlocal picture
+            if self.plot is not None and report.figure is not None:
+                from spinbp.cli.plots import picture_of
+
+                picture = picture_of(report.figure, _extension(self.plot))
+            if self.format in ("csv", "npy") and "seed" in report.facts:
+                report_seed(report.facts["seed"])
+            if self.path is None and (stream.isatty() or not report.is_streamed):
+                hide_bar()
+            renderer = import_module(f"spinbp.cli.render.{self.format}")
+            stream.writelines(renderer.render(report, on_terminal=stream.isatty()))
+            shown.append(report)
+
+        with ExitStack() as stack:
+            if self.plot is not None:
+                _require_matplotlib()
+                plot_stream = stack.enter_context(destination(self.plot))
+            with destination(self.path) as stream, progress_bar() as hide_bar:
+                yield show
+            if self.plot is not None:
+                plot_stream.write(picture)
+        if failure := shown[0].failure:
+            click.echo(f"Error: {failure.reason}", err=True)
+            raise click.exceptions.Exit(failure.status)
+
+
+@contextmanager
+def destination(path: str | None) -> Iterator[BinaryIO]:
+    """Standard output, or a file that is written whole or not at all, and compressed if it is named .gz."""
+    if path is None:
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+        return
+    from spinbp.formats.files import written_whole
+
+    with written_whole(path) as stream:
+        if path.lower().endswith(".gz"):
+            from gzip import GzipFile
+
+            with GzipFile("", "wb", compresslevel=1, fileobj=stream, mtime=0) as packed:
+                yield cast(BinaryIO, packed)
+        else:
+            yield stream
+
+
+def report_seed(seed: object) -> None:
+    """For output that has no place for it."""
+    if not given("seed"):
+        click.echo(f"Drew --seed {seed}", file=sys.stderr)
+
+
+def output_options(*, default: str = "table", plot: str | None = None, takes_npy: bool = False) -> Decorator:
+    """`plot` says what --plot draws, if the command has it."""
+    kinds = ".json, .csv or .npy" if takes_npy else ".json or .csv"
+    options = [
+        click.option(
+            "--format", "form", type=click.Choice(_FORMATS), help=f"Form of the output.  [default: {default}]"
+        ),
+        click.option("--json", "as_json", is_flag=True, help="Short for --format json."),
+        click.option(
+            "-o",
+            "--output",
+            type=OUTPUT_PATH,
+            metavar="FILE",
+            help=f"Write to a file, whole or not at all. A name in {kinds} picks the form.",
+        ),
+    ]
+    if plot is not None:
+        options.append(
+            click.option("--plot", type=OUTPUT_PATH, metavar="FILE", help=f"Draw {plot}: .png, .svg or .pdf.")
+        )
+
+    def build(form: str | None, as_json: bool, output: str | None, plot: str | None = None) -> Output:
+        if form != "json":
+            at_most_one("form", "as_json")
+        form = "json" if as_json else form
+        named = _extension((output or "").lower().removesuffix(".gz"))
+        if named == "npy" and (form or not takes_npy):
+            raise click.UsageError("only samples go to a .npy file, and in no other --format; name another file")
+        if named in _PICTURES:
+            raise click.UsageError(f"-o writes text, not a .{named} picture; see --plot")
+        if plot is not None and _extension(plot) not in _PICTURES:
+            raise click.UsageError("--plot needs a file whose name ends in .png, .svg or .pdf")
+        path = None if output == "-" else output
+        _protect_inputs(path)
+        return Output(path, form or (named if named in (*_FORMATS, "npy") else default), plot)
+
+    return bundle("output", *options)(build)
+
+
+def _extension(path: str) -> str:
+    return Path(path).suffix[1:].lower()
+
+
+def _protect_inputs(path: str | None) -> None:
+    if path is None or not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises on a name that is too long
+        return
+    for name in ("file", "evidence", "samples_file"):
+        other = click.get_current_context().params.get(name)
+        if other is not None and os.path.isfile(other) and Path(path).samefile(other):  # noqa: PTH113
+            raise click.UsageError(f"-o would replace the input {other} with the answer; name another file")
+
+
+def _require_matplotlib() -> None:
+    try:
+        import_module("matplotlib")
+    except ImportError as error:
+        raise click.ClickException("--plot needs matplotlib; install it with: pip install 'spinbp[plot]'") from error

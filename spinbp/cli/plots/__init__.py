@@ -1,0 +1,71 @@
+"""Pictures. matplotlib is loaded only when one is drawn."""
+
+import warnings
+from collections.abc import Callable
+from io import BytesIO
+from typing import TYPE_CHECKING, Any
+
+from spinbp.errors import TooLargeError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from spinbp.model import Model
+    from spinbp.results import Answer, GroundState, Marginals
+
+MOST_SPINS = 20_000
+MOST_LINES = 200_000
+
+_STYLE: dict[Any, Any] = {
+    "font.size": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "savefig.dpi": 200,
+    "pdf.fonttype": 42,  # journals refuse the default, Type 3
+    "text.usetex": False,  # TeX would run the labels
+}
+
+
+def picture_of(draw: Callable[[], "Figure"], extension: str) -> bytes:
+    from matplotlib import rc_context
+
+    picture = BytesIO()
+    with rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        draw().savefig(picture, format=extension)
+    return picture.getvalue()
+
+
+def check_drawable(model: "Model") -> None:
+    n_lines = sum(len(group.scopes) * (len(group.shape) - 1) for group in model.groups)
+    if model.n_spins > MOST_SPINS or n_lines > MOST_LINES:
+        raise TooLargeError(
+            f"--plot draws up to {MOST_SPINS:,} spins and {MOST_LINES:,} couplings, "
+            f"not {model.n_spins:,} and {n_lines:,}; leave it out"
+        )
+
+
+def titled(title: str, answer: "Answer") -> str:
+    """A picture travels without the command's output, so it says when it is not exact."""
+    if answer.exact:
+        return title
+    return f"{title} (loopy belief propagation{', not converged' if answer.converged is False else ''})"
+
+
+def curves(record: object, title: str, *, per_spin: bool) -> "Figure":
+    from spinbp.cli.plots.panels import figure
+
+    return figure(record, title, per_spin=per_spin)
+
+
+def ground_state(model: "Model", answer: "GroundState") -> "Figure":
+    from spinbp.cli.plots.spins import by_state
+
+    return by_state(model, answer)
+
+
+def marginals(model: "Model", answer: "Marginals") -> "Figure":
+    from spinbp.cli.plots.spins import by_marginals
+
+    return by_marginals(model, answer)

@@ -1,0 +1,68 @@
+"""Quantities against beta, a panel each."""
+
+from math import ceil
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from spinbp.arrays import Bools, Floats
+from spinbp.cli.report import columns_of
+
+_AXIS_LABELS = {
+    "log_z": ("log partition function", r"\ln Z"),
+    "free_energy": ("free energy", "F"),
+    "energy": ("energy", "E"),
+    "entropy": ("entropy", "S"),
+    "heat_capacity": ("heat capacity", "C"),
+    "magnetization": ("magnetisation", r"\langle M\rangle"),
+    "susceptibility": ("susceptibility", r"\chi"),
+    "overlap": ("overlap", r"\Sigma_i\langle s_i\rangle^2"),
+}
+_DOUBTS = {"converged": "not converged", "stable": "replica symmetry broken"}
+_LINE, _DOUBT = "#2166ac", "#d95f02"
+_MOST_MARKERS = 25
+
+
+def figure(record: object, title: str, *, per_spin: bool) -> Figure:
+    """Draw each column of a record. `X_error` becomes a band around X, and rows that are in doubt are marked."""
+    unsorted = columns_of(record)
+    columns = {name: column[np.argsort(unsorted["beta"])] for name, column in unsorted.items()}
+    names = [name for name in columns if name in _AXIS_LABELS]
+    across = 2 if len(names) == 4 else min(len(names), 3)
+    down = ceil(len(names) / across)
+    canvas = Figure(figsize=(1.2 + 3.1 * across, 0.9 + 2.4 * down), layout="constrained")
+    canvas.suptitle(title, parse_math=False, fontsize="medium", wrap=True)
+    doubts = {label: ~columns[name] for name, label in _DOUBTS.items() if name in columns}
+    for place, name in enumerate(names, 1):
+        axes = canvas.add_subplot(down, across, place)
+        _draw(axes, columns["beta"], columns[name], columns.get(f"{name}_error"), doubts)
+        words, symbol = _AXIS_LABELS[name]
+        axes.set(xlabel=r"inverse temperature $\beta$", ylabel=f"{words} ${symbol}{'/N' if per_spin else ''}$")
+    handles, labels = axes.get_legend_handles_labels()
+    if handles:
+        canvas.legend(handles, labels, loc="outside lower center", ncols=len(handles))
+    return canvas
+
+
+def _draw(axes: Axes, betas: Floats, values: Floats, errors: Floats | None, doubts: dict[str, Bools]) -> None:
+    is_sparse = len(betas) <= _MOST_MARKERS
+    axes.plot(betas, values, color=_LINE, linewidth=1.5, marker="o" if is_sparse else "", markersize=3)
+    if errors is not None:
+        # With its edge drawn, the band of a single beta is an error bar.
+        axes.fill_between(betas, values - errors, values + errors, color=_LINE, alpha=0.25, label="± 1 standard error")
+    for (label, rows), marker in zip(doubts.items(), "xo", strict=False):
+        if rows.any():
+            style = {"marker": marker, "markersize": 5 if is_sparse else 3, "fillstyle": "none", "label": label}
+            axes.plot(betas[rows], values[rows], color=_DOUBT, linestyle="", **style)  # type: ignore[arg-type]
+    if _is_geometric(betas):
+        axes.set_xscale("log")
+    axes.grid(alpha=0.25, linewidth=0.5)
+
+
+def _is_geometric(betas: Floats) -> bool:
+    """Whether the betas are spread more evenly on a logarithmic axis."""
+    if betas[0] <= 0 or betas[-1] <= 5 * betas[0]:
+        return False
+    linear, logarithmic = (np.diff(places).max() / np.ptp(places) for places in (betas, np.log(betas)))
+    return bool(logarithmic < linear)

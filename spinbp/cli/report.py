@@ -1,0 +1,118 @@
+"""What a command has to say, in terms that every output format understands."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from spinbp.arrays import Bools, Names
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Fact = str | int | float | bool | None
+Block = Sequence[Names]
+"""Some rows, as columns of shape (row,) or (row, cell)."""
+
+NOT_CONVERGED = 3
+CHECK_FAILED = 4
+
+
+class Table(NamedTuple):
+    """header     a name for each column, or for each cell of a column that has several
+    blocks     a list, unless `states` is given
+    most_rows  a terminal shows a longer table cut short
+    states     for blocks that can be read only once: all that the last column may hold. The others hold floats
+    """
+
+    header: Sequence[str | Names]
+    blocks: Iterable[Block]
+    n_rows: int
+    most_rows: int = 50
+    states: Names | None = None
+
+    @staticmethod
+    def of(columns: dict[str, Names], most_rows: int = 50) -> "Table":
+        block = list(columns.values())
+        return Table(list(columns), [block], len(block[0]), most_rows)
+
+
+class Objects(NamedTuple):
+    """A JSON list with one object per row."""
+
+    keys: Sequence[str]
+    blocks: Iterable[Block]
+
+
+class Stream(NamedTuple):
+    """A JSON list that arrives as arrays of its items."""
+
+    blocks: Iterable[Names]
+
+
+class Failure(NamedTuple):
+    """Why the command exits with `status` though it has printed an answer."""
+
+    status: int
+    reason: str
+
+
+class Report(NamedTuple):
+    """JSON is `facts` and `lists`; a table is `facts` and `tables`. Given as generators, only one of the two is built.
+
+    CSV is the last of the tables, with the values in `carried` repeated on each row; without a table, it is the facts.
+    """
+
+    facts: dict[str, Fact]
+    lists: Iterable[tuple[str, object]] = ()
+    tables: Iterable[Table] = ()
+    carried: dict[str, Fact] | None = None
+    figure: Callable[[], "Figure"] | None = None
+    failure: Failure | None = None
+    is_streamed: bool = False
+    """Whether the work is done while the report is written."""
+
+
+def facts_of(record: object, *even_if_none: str) -> dict[str, Fact]:
+    """The single values in a result record."""
+    fields = {name: value.item() if isinstance(value, np.generic) else value for name, value in vars(record).items()}
+    return {
+        name: value for name, value in fields.items() if isinstance(value, str | int | float) or name in even_if_none
+    }
+
+
+def columns_of(record: object) -> dict[str, Names]:
+    """The arrays in a record that holds one row per beta: beta first, and what tells of convergence last."""
+    arrays = {name: value for name, value in vars(record).items() if isinstance(value, np.ndarray)}
+    names = list(arrays)
+    start = names.index("beta")
+    return {name: arrays[name] for name in names[start:] + names[:start]}
+
+
+def rows_report(record: object, figure: Callable[[], "Figure"]) -> Report:
+    """The report of a record that holds one row per beta."""
+    columns = columns_of(record)
+    table = Table.of(columns, most_rows=1000)
+    return Report(facts_of(record), [("rows", Objects(list(columns), table.blocks))], [table], figure=figure)
+
+
+def with_convergence(report: Report, converged: bool | Bools | None) -> Report:
+    """Mark, in every format, an answer that belief propagation gave on a graph with loops."""
+    if converged is None:
+        return report
+    marks: dict[str, Fact] = {"exact": False} if np.ndim(converged) else {"exact": False, "converged": bool(converged)}
+    settled = bool(np.all(converged))
+    reason = "belief propagation did not converge; raise --max-iterations or --damping"
+    return report._replace(
+        facts=report.facts | {"converged": settled},
+        carried=(report.carried or {}) | marks,
+        failure=None if settled else Failure(NOT_CONVERGED, reason),
+    )
+
+
+def slices(block: Block, n_cells: int = 1 << 16) -> Iterator[Block]:
+    """Cut a block into runs of rows that stay in the cache."""
+    n_rows = len(block[0])
+    step = max(1, n_cells * n_rows // max(1, sum(column.size for column in block)))
+    for start in range(0, n_rows, step):
+        yield [column[start : start + step] for column in block]

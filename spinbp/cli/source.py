@@ -1,0 +1,121 @@
+"""Where a command's model comes from, and the options that change it."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
+
+import click
+
+import spinbp
+from spinbp.cli import values
+from spinbp.cli.bundles import bundle
+from spinbp.cli.options import Keywords, max_memory_option
+from spinbp.formats import FORMATS
+
+if TYPE_CHECKING:
+    from spinbp.model import Model
+
+# Only for completion: the readers say what is wrong with a path.
+INPUT_PATH = click.Path(readable=False, allow_dash=True)
+
+
+class Source(NamedTuple):
+    file: str
+    reading: Keywords
+    fix: tuple[tuple[str, str], ...]
+    evidence: str | None
+    field: float | None
+    max_memory: float | None
+
+    @contextmanager
+    def opened(self, *, already_named: tuple[type[Exception], ...] = ()) -> Iterator["Model"]:
+        """Yield the model. An error that the block raises gains the file's name, unless it is `already_named`."""
+        model = spinbp.load(readable(self.file), **self.reading)
+        if self.evidence is not None:
+            from spinbp.formats.evidence import read_evidence
+
+            model = read_evidence(readable(self.evidence), model)
+        with self._blamed(but=()):
+            for clamps in _without_repeats(self.fix):
+                model = model.clamped(clamps)
+            model = model if self.field is None else model.with_field(self.field)
+        with self._blamed(but=already_named):
+            yield model
+
+    @contextmanager
+    def _blamed(self, but: tuple[type[Exception], ...]) -> Iterator[None]:
+        try:
+            yield
+        except but:
+            raise
+        except spinbp.SpinBPError as error:
+            raise spinbp.SpinBPError(f"{'standard input' if self.file == '-' else self.file}: {error}") from error
+
+
+def readable(path: str) -> str | BinaryIO:
+    return sys.stdin.buffer if path == "-" else path
+
+
+def chosen_input(path: str | None, what: str) -> str:
+    """A path that is left out means standard input, unless that would wait on the keyboard."""
+    if path is None and sys.stdin.isatty():
+        raise click.UsageError(f"give {what}, or pipe it in")
+    return "-" if path is None else path
+
+
+def _without_repeats(clamps: tuple[tuple[str, str], ...]) -> list[dict[str, str]]:
+    """One mapping, unless it would hide that a spin is given twice."""
+    return [dict(clamps)] if len(dict(clamps)) == len(clamps) else [{spin: state} for spin, state in clamps]
+
+
+@bundle(
+    "source",
+    click.argument("file", type=INPUT_PATH, required=False),
+    click.option("--fix", type=values.clamp, multiple=True, metavar="SPIN=STATE", help="Clamp a spin. Repeatable."),
+    click.option("--evidence", type=INPUT_PATH, metavar="FILE", help="Clamp the spins of a UAI or YAML evidence file."),
+    click.option("--field", type=values.number, metavar="H", help="Add a field to every Ising spin."),
+    max_memory_option,
+    click.option(
+        "--input-format",
+        type=click.Choice(list(FORMATS)),
+        metavar="NAME",
+        help=f"One of {', '.join(FORMATS)}. All but matrix are recognised without it.",
+    ),
+    click.option(
+        "--convention",
+        type=click.Choice(["minus", "plus", "qubo"]),
+        metavar="NAME",
+        help="Edge lists: minus is H = -sum J s s (the default), plus is H = +sum J s s, qubo is H = +sum Q x x.",
+    ),
+    click.option("--potts", type=click.IntRange(min=2), metavar="Q", help="Edge lists: Potts spins of Q states."),
+    click.option("--many-body", is_flag=True, help="Edge lists: a row of four or more cells is one coupling."),
+    click.option(
+        "--repeats",
+        type=click.Choice(["sum", "once"]),
+        help="Edge lists: add a term that is given twice, or count equal copies once.",
+    ),
+)
+def source_options(
+    file: str | None,
+    fix: tuple[tuple[str, str], ...],
+    evidence: str | None,
+    field: float | None,
+    max_memory: float | None,
+    input_format: str | None,
+    convention: str | None,
+    potts: int | None,
+    many_body: bool,
+    repeats: str | None,
+) -> Source:
+    file = chosen_input(file, "the model's FILE")
+    if file == evidence == "-":
+        raise click.UsageError("the model and --evidence cannot both come from standard input; name a file")
+    reading = {
+        "format": input_format,
+        "convention": convention,
+        "potts": potts,
+        "many_body": many_body,
+        "repeats": repeats,
+    }
+    return Source(file, reading, fix, evidence, field, max_memory)

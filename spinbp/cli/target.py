@@ -1,0 +1,50 @@
+"""Where a command that makes a model writes it."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, NamedTuple
+
+import click
+
+from spinbp import formats
+from spinbp.cli.bundles import bundle
+from spinbp.cli.output import OUTPUT_PATH, destination
+from spinbp.cli.progress_bar import progress_bar
+
+if TYPE_CHECKING:
+    from spinbp.model import Model
+
+
+class Target(NamedTuple):
+    path: str | None
+    format: str
+
+    @contextmanager
+    def opened(self) -> Iterator[Callable[["Model"], None]]:
+        """Yield the function that writes a model. A bad path is found first."""
+
+        def write(model: "Model") -> None:
+            if self.path is None:
+                hide_bar()
+            formats.save(model, stream, format=self.format, separator=formats.separator_of_name(self.path or ""))
+
+        with destination(self.path) as stream, progress_bar() as hide_bar:
+            yield write
+
+
+@bundle(
+    "target",
+    click.option(
+        "--to",
+        type=click.Choice(list(formats.FORMATS)),
+        metavar="NAME",
+        help=f"One of {', '.join(formats.FORMATS)}.  [default: as -o is named, else edges]",
+    ),
+    click.option("-o", "--output", type=OUTPUT_PATH, metavar="FILE", help="Write to a file, whole or not at all."),
+)
+def target_options(to: str | None, output: str | None) -> Target:
+    path = None if output == "-" else output
+    if path is None and to == "npz" and sys.stdout.isatty():
+        raise click.UsageError("npz is not text; write it with -o FILE.npz, or pipe it")
+    return Target(path, to or ("edges" if path is None else formats.format_of_name(path)))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spinbp.arrays import Bools, Ints, Names
+from spinbp.arrays import Bools, Ints
 from spinbp.errors import InputError, TooLargeError
 from spinbp.formats.source import line_at
 from spinbp.formats.texts import SLACK, Texts
@@ -17,6 +17,7 @@ BLANK = " "
 
 _BLOCK_BYTES = 1 << 18
 _NEWLINE, _SPACE, _TAB = b"\n \t"
+_NOT_TABS = bytes(set(range(256)) - {_TAB, _NEWLINE})
 _ROW_WITHOUT_TABS = rb'(?m)^(?:[^\t\n"]*|[-+.,0-9eE ]*\t[-+.,0-9eE ]*)$'
 
 
@@ -80,7 +81,7 @@ def row_blocks(text: bytes, dialect: Dialect, start: int = 0) -> Iterator[Rows]:
 
 def _split(block: bytes, dialect: Dialect, line: int) -> tuple[Rows, int]:
     """The rows of whole lines, of which the first is number `line`, and the number of lines."""
-    if dialect.separator == "\t" and b" " in block:
+    if dialect.separator == "\t" and b" " in block and _lacks_tabs(block):
         block = re.sub(_ROW_WITHOUT_TABS, lambda row: b"\t".join(row[0].split()), block)
     buffer = b"".join([block, b"" if block.endswith(b"\n") else b"\n", SLACK])
     chars = np.frombuffer(buffer, np.uint8)[: -len(SLACK)]
@@ -114,6 +115,12 @@ def _split(block: bytes, dialect: Dialect, line: int) -> tuple[Rows, int]:
     return _without_empty(rows, is_written, dialect), int(n_lines)
 
 
+def _lacks_tabs(block: bytes) -> bool:
+    """Whether a line has fewer than two tabs, so that it may have been typed with spaces."""
+    skeleton = b"\n" + block.translate(None, _NOT_TABS) + (b"" if block.endswith(b"\n") else b"\n")
+    return b"\n\n" in skeleton or b"\n\t\n" in skeleton
+
+
 def _quoted(is_quote: Bools, is_gap: Bools, buffer: bytes, line: int) -> Bools:
     """Which bytes stand between quotes. A quote inside a cell would swallow rows unnoticed, so it is refused."""
     quotes = np.flatnonzero(is_quote)
@@ -141,7 +148,7 @@ def _stray_quote(buffer: bytes, position: int, line: int) -> InputError:
     )
 
 
-def _trim(starts: Ints, ends: Ints, is_blank: Bools, is_break: Names) -> None:
+def _trim(starts: Ints, ends: Ints, is_blank: Bools, is_break: Bools) -> None:
     """Move the bounds of each cell past the runs of blanks that touch them. The last byte is a break."""
     run_starts, run_ends = np.flatnonzero(np.diff(is_blank, prepend=False)).reshape(-1, 2).T
     leads, trails = is_blank[starts], is_blank[ends - 1]

@@ -8,7 +8,7 @@ import numpy as np
 
 from spinbp.arrays import Bools, Ints, Names
 from spinbp.factors import ISING
-from spinbp.formats.naming import check_spin_count, check_whole, spins_of
+from spinbp.formats.numbering import check_spin_count, check_whole, spins_of
 from spinbp.formats.source import shown
 from spinbp.formats.tree import Path, PathOf, Places, fault, first_misfit, mentions_of, whole_number
 from spinbp.labels import Label, canonical

@@ -12,7 +12,7 @@ import numpy as np
 from spinbp.arrays import Floats, Ints, Names
 from spinbp.errors import InputError
 from spinbp.factors import Group, Table
-from spinbp.formats.naming import is_numbered
+from spinbp.formats.numbering import is_numbered
 from spinbp.formats.rows import text_rows
 from spinbp.formats.settings import Settings
 from spinbp.formats.terms import written_terms

@@ -11,7 +11,7 @@ from spinbp.errors import InputError
 from spinbp.formats.cells import BLANK, Rows, row_blocks
 from spinbp.formats.header import Header
 from spinbp.formats.layout import Layout, Size, edge_layout, without_lookalikes
-from spinbp.formats.naming import Place, check_spin_count, check_whole, spins_of
+from spinbp.formats.numbering import Place, check_spin_count, check_whole, spins_of
 from spinbp.formats.settings import Settings, with_preamble
 from spinbp.formats.source import shown
 from spinbp.formats.terms import coupling_groups

@@ -7,7 +7,7 @@ import numpy as np
 
 from spinbp.arrays import Floats, Ints, Names
 from spinbp.errors import InputError
-from spinbp.formats.naming import is_numbered
+from spinbp.formats.numbering import is_numbered
 from spinbp.formats.rows import csv_cells, text_rows
 from spinbp.formats.settings import CLOSING_LINE, Settings
 from spinbp.formats.source import shown
@@ -23,10 +23,10 @@ def write(model: Model, separator: str) -> Iterator[bytes]:
         is_ascending = model.labels.dtype.kind == "i" and (model.labels[1:] > model.labels[:-1]).all()
         settings = settings._replace(order=None if is_ascending else "rows")
     labels = label_cells(model.labels, "an edge list")
-    yield settings.opening_line("edges")
+    yield settings.preamble("edges")
     for scopes, values in terms:
         spins = scopes if is_numbered(model) else labels.take(scopes)
-        yield from text_rows([*spins.T, *spins.T, values] if spins.shape[1] == 1 else [spins, values], separator)
+        yield from text_rows([spins.repeat(2, axis=1) if spins.shape[1] == 1 else spins, values], separator)
     yield CLOSING_LINE
 
 

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from spinbp.errors import InputError
-from spinbp.formats.naming import is_numbered
+from spinbp.formats.numbering import is_numbered
 from spinbp.formats.source import Source, opened, text_of
 from spinbp.formats.uai import Numbers
 from spinbp.model import Model

@@ -9,7 +9,7 @@ from spinbp.errors import InputError, TooLargeError
 from spinbp.formats.cells import BLANK, Rows, row_blocks
 from spinbp.formats.edges_writer import plain_terms, would_lose
 from spinbp.formats.layout import dialect_of, head_of, without_lookalikes
-from spinbp.formats.naming import check_whole, is_numbered, spins_of
+from spinbp.formats.numbering import check_whole, is_numbered, spins_of
 from spinbp.formats.rows import text_rows
 from spinbp.formats.settings import CLOSING_LINE, Settings, with_preamble
 from spinbp.formats.terms import coupling_groups
@@ -63,7 +63,7 @@ def write(model: Model, separator: str) -> Iterator[bytes]:
         low, high = scopes.min(axis=1), scopes.max(axis=1)
         np.add.at(matrix, (low, high), values)
         matrix[high, low] = matrix[low, high]
-    yield settings._replace(repeats=None).opening_line("matrix")
+    yield settings._replace(repeats=None).preamble("matrix")
     yield from text_rows([matrix], separator)
     yield CLOSING_LINE
 

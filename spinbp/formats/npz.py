@@ -21,7 +21,7 @@ from spinbp.arrays import Ints, Names
 from spinbp.errors import InputError, SpinBPError
 from spinbp.factors import BINARY, ISING, Equal, Group, Product, Table
 from spinbp.formats.equal_rows import first_equal
-from spinbp.formats.naming import check_spin_count
+from spinbp.formats.numbering import check_spin_count
 from spinbp.formats.settings import Settings
 from spinbp.formats.source import check_unpacked_size, size_of
 from spinbp.formats.terms import first_bad_value

@@ -8,7 +8,7 @@ import numpy as np
 
 from spinbp.arrays import Floats, Ints, Names
 from spinbp.errors import InputError
-from spinbp.formats.naming import Place, spins_of
+from spinbp.formats.numbering import Place, spins_of
 from spinbp.formats.source import shown
 from spinbp.formats.terms import bad_value, first_bad_value
 from spinbp.formats.tree import mentions_of

@@ -35,35 +35,25 @@ def text_rows(
     slots = ["%b"] * len(columns) if widths is None else [f"%{width}b" for width in widths]
     befores = [start, *(joints or [separator] * (len(columns) - 1))]
     pieces = [text.replace("%", "%%") + slot for text, slot in zip([*befores, end], [*slots, ""], strict=True)]
-    template = "".join(pieces).encode()
+    opening, rest = pieces[0].removesuffix(slots[0]).encode(), "".join(pieces[1:]).encode()
     n_rows, n_cells = len(columns[0]), sum(column.size for column in columns)
     step = max(1, _BLOCK_CELLS * n_rows // max(1, n_cells))
     for first in range(0, n_rows, step):
-        count = min(step, n_rows - first)
-        cells = [b""] * (count * len(columns))
-        for index, column in enumerate(columns):
-            cells[index :: len(columns)] = cell_texts(column[first : first + step], separator, n_cells, infinity)
-        yield template * count % tuple(cells)
-
-
-def cell_texts(column: Names, separator: str, n_cells: int, infinity: str = "inf") -> list[bytes]:
-    """The text of each row of one column, as part of a job of `n_cells` cells. Further axes nest in brackets."""
-    if column.dtype.kind not in "biuf":
-        texts = column.tolist()
-        return list(map(str.encode, texts if column.ndim == 1 else map(separator.join, texts)))
-    if n_cells <= FEW_NUMBERS or not np.isfinite(column).all():
-        text = repr(column.tolist()).replace(" ", "").lower().replace("inf", infinity).encode()
-    else:
-        import orjson
-
-        text = orjson.dumps(np.ascontiguousarray(column), option=orjson.OPT_SERIALIZE_NUMPY)
-    depth = column.ndim - 1
-    if not depth:
-        return text[1:-1].split(b",")
-    if depth > 1:
-        text = text.replace(b"]" * depth + b"," + b"[" * depth, b"]" * depth + b"\n" + b"[" * depth)
-    between = separator.encode()
-    return text[2:-2].replace(b",", between).split(b"]%b[" % (between if depth == 1 else b"\n"))
+        blocks = [column[first : first + step] for column in columns]
+        count = len(blocks[0])
+        if widths is None and _is_numeric(blocks[0]):  # its own text is the template, and is never split into cells
+            lines = _number_lines(blocks.pop(0), separator, n_cells, infinity)
+            template = opening + lines.replace(b"\n", rest + opening) + rest
+        else:
+            template = (pieces[0].encode() + rest) * count
+        cells = [b""] * (count * len(blocks))
+        for index, block in enumerate(blocks):
+            if _is_numeric(block):
+                cells[index :: len(blocks)] = _number_lines(block, separator, n_cells, infinity).split(b"\n")
+            else:
+                texts = block.tolist() if block.ndim == 1 else map(separator.join, block.tolist())
+                cells[index :: len(blocks)] = map(str.encode, texts)
+        yield template % tuple(cells)
 
 
 def csv_cell(text: str) -> str:
@@ -75,9 +65,32 @@ def csv_cell(text: str) -> str:
 
 def csv_cells(names: Names) -> Names:
     """`csv_cell` of each string in an array. Numbers pass unchanged."""
-    if names.dtype.kind in "biuf":
+    if _is_numeric(names):
         return names
     texts = names.ravel().tolist()
     if not "".join(texts).replace("_", "").replace(".", "").isalnum():
         texts = list(map(csv_cell, texts))
     return np.array(texts, dtype=object).reshape(names.shape)
+
+
+def _is_numeric(column: Names) -> bool:
+    return column.dtype.kind in "biuf"
+
+
+def _number_lines(block: Names, separator: str, n_cells: int, infinity: str) -> bytes:
+    """A line for each row, as part of a job of `n_cells` cells. Axes past the second nest in brackets."""
+    numbers = block.ravel() if block.ndim <= 2 else block.reshape(-1, *block.shape[2:])
+    if n_cells <= FEW_NUMBERS or not np.isfinite(block).all():
+        text = repr(numbers.tolist()).replace(" ", "").lower().replace("inf", infinity).encode()
+    else:
+        import orjson
+
+        text = orjson.dumps(np.ascontiguousarray(numbers), option=orjson.OPT_SERIALIZE_NUMPY)
+    if (per_row := block.size // len(block)) == 1:
+        return text[1:-1].replace(b",", b"\n")
+    chars = np.frombuffer(bytearray(text), np.uint8)[1:-1]
+    commas = np.flatnonzero(chars == ord(","))
+    chars[commas] = ord(separator[0])
+    chars[commas[per_row - 1 :: per_row]] = ord("\n")
+    lines = chars.tobytes()
+    return lines if len(separator) == 1 else lines.replace(separator[0].encode(), separator.encode())

@@ -20,6 +20,8 @@ VARTYPES = {"SPIN": "plus", "BINARY": "qubo"}
 CLOSING_LINE = b"# end\n"
 
 _CHOICES = {"convention": get_args(Convention), "repeats": get_args(Repeats), "order": ("rows",)}
+_LINE_KEYS = ("convention", "potts", "repeats", "offset", "order")
+_UNSAFE_IN_NAME = r'[%\x00-\x1f\x7f-\x9f]|[,;](?=\s*["=+@-]|[,;]*$)'
 _LEADING_COMMENTS = rb'(?:[ \t,;\n]|"?#[^\n]*)*+'
 _SPINBP_LINE = rb"(?im)^[ \t]*#[ \t]*spinbp(?:[ \t]+(edges|matrix))?([ \t][^\n#]*=[^\n#]*)?[ \t,;]*(?:#.*)?$"
 _VARTYPE_LINE = rb"(?im)^[ \t]*#[^\n]*?\bvartype[ \t]*[=:][ \t]*([\w.]*)"
@@ -85,10 +87,10 @@ class Settings(NamedTuple):
             raise InputError("the qubo convention is for bits, not for Potts spins; drop one of the two")
         return settings
 
-    def opening_line(self, format: str) -> bytes:
-        stated = {key: getattr(self, key) for key in ("convention", "potts", "repeats", "offset", "order", "name")}
-        words = (f" {key}={quote(str(value), '+/')}" for key, value in stated.items() if value is not None)
-        return f"# spinbp {format}{''.join(words)}\n".encode()
+    def preamble(self, format: str) -> bytes:
+        words = (f" {key}={value}" for key in _LINE_KEYS if (value := getattr(self, key)) is not None)
+        name = re.sub(_UNSAFE_IN_NAME, lambda match: quote(match[0]), self.name or "")
+        return (f"# spinbp {format}{''.join(words)}\n" + f"# name: {name}\n" * bool(name)).encode()
 
 
 def with_preamble(settings: Settings, text: bytes) -> Settings:
@@ -102,7 +104,11 @@ def with_preamble(settings: Settings, text: bytes) -> Settings:
             settings = settings._replace(own_format=(own[1] or b"edges").decode().lower())
             for word in re.sub(r"\s*=\s*", "=", (own[2] or b"").decode()).replace(",", " ").replace(";", " ").split():
                 key, _, value = word.partition("=")
-                settings = settings.stating(key.lower(), unquote(value))
+                if key.lower() not in _LINE_KEYS:
+                    raise InputError(f"the setting {shown(key)} is unknown; use {', '.join(_LINE_KEYS)}")
+                settings = settings.stating(key.lower(), value)
+            if name := re.search(rb"(?m)^# name: (.*)", comments):
+                settings = settings._replace(name=unquote(name[1].rstrip(b",;\t").decode()))
         if found := vartype:
             if (kind := vartype[1].decode().upper().removeprefix("VARTYPE.")) not in VARTYPES:
                 raise InputError(f"the vartype {shown(kind)} is unknown; write SPIN or BINARY")
@@ -135,8 +141,6 @@ def _checked(key: str, value: object) -> Any:
         if text is None or "," in text or not is_number(text) or not abs(float(text)) <= MAX_MAGNITUDE:
             raise InputError(f"offset must be a number of at most {MAX_MAGNITUDE:g} in size, not {shown(value)}")
         return float(text)
-    if key != "name":
-        raise InputError(f"the setting {shown(key)} is unknown; use convention, potts, repeats, offset, order or name")
     if text is None:
         raise InputError(f"name must be text, not {shown(value)}")
     return text.encode(errors="replace").decode()

@@ -27,9 +27,9 @@ def opened(source: Source) -> Iterator[BinaryIO]:
     try:
         with ExitStack() as stack:
             stream = stack.enter_context(Path(source).open("rb")) if isinstance(source, str | os.PathLike) else source
-            if not isinstance(stream, io.BufferedIOBase | io.RawIOBase) and not isinstance(stream.read(0), bytes):
+            if not isinstance(stream.read(0), bytes):
                 raise InputError("the stream gives text; open it in binary mode")
-            if not stream.seekable() or stream.tell() or not size_of(stream):
+            if isinstance(stream, io.RawIOBase) or not stream.seekable() or stream.tell() or not size_of(stream):
                 stream = _spooled(stream)
             _check_size(size_of(stream))
             yield _unpacked(stream) if starts_with(stream, b"\x1f\x8b") else stream
@@ -62,7 +62,7 @@ def check_unpacked_size(unpacked: int, packed: int) -> None:
 
 def text_of(stream: BinaryIO) -> bytes:
     """The content as UTF-8, without a byte-order mark and with \\n ending its lines."""
-    text = stream.read()
+    text = stream.read(size_of(stream))
     if (encoding := detect_encoding(text)) != "utf-8" or not text.isascii():
         try:
             text = text.decode(encoding).encode()

@@ -15,8 +15,6 @@ SLACK = bytes(MAX_CELL_BYTES + 8)
 """Ends every buffer, so that a window of any allowed width fits at any text."""
 
 _BLOCK = 1 << 15
-_EXACT_DIGITS = 15
-_POWERS = 10.0 ** np.arange(_EXACT_DIGITS + 1)
 _AS_JSON = bytes(byte if byte in b"0123456789+-.eE " else ord("x") for byte in range(256))
 _AS_JSON_WITH_COMMA = _AS_JSON[: ord(",")] + b"." + _AS_JSON[ord(",") + 1 :]
 
@@ -74,10 +72,8 @@ class Texts(NamedTuple):
         """The correctly rounded value of each text; NaN where it is not a decimal number."""
         parts = [np.empty(0)]
         for block, longest in self._blocks():
-            chars = block.padded(longest + 1, b" ")
-            if (values := _digits_only(block, chars)) is None:
-                text = bytearray(chars).translate(_AS_JSON_WITH_COMMA if decimal_comma else _AS_JSON)
-                values = _decimals(text, block.size)
+            text = bytearray(block.padded(longest + 1, b" "))
+            values = _decimals(text.translate(_AS_JSON_WITH_COMMA if decimal_comma else _AS_JSON), block.size)
             values[block.lengths > MAX_CELL_BYTES] = np.nan
             parts.append(values)
         return parts[-1] if len(parts) == 2 else np.concatenate(parts)
@@ -86,6 +82,8 @@ class Texts(NamedTuple):
         """The values, if every text is a whole number that a float holds exactly."""
         if self.size and not is_number(self.at(0)):
             return None
+        if self.size and (short := _short_digits(self)) is not None:
+            return short
         values = self.numbers(decimal_comma=decimal_comma)
         if not (largest := np.abs(values).max(initial=0)) < 2**53:
             return None
@@ -110,16 +108,23 @@ def _masks(width: int) -> Names:
     return (np.tri(width + 1, width, -1, dtype=np.uint8) * 255).view(f"V{width}").ravel()
 
 
-def _digits_only(block: Texts, chars: Names) -> Floats | None:
-    """Labels are mostly bare digits, which one matrix product converts several times faster than any parser."""
-    width = chars.shape[1]
-    if width > _EXACT_DIGITS or np.count_nonzero(chars - ord("0") < 10) != block.lengths.sum():
+def _short_digits(texts: Texts) -> Ints | None:
+    """The values, if every text is one to eight digits, as labels mostly are. Far faster than a general parser.
+
+    Each text is read as one 64-bit word, and neighbouring digits merge into pairs, fours and eights.
+    """
+    if not 1 <= texts.lengths.min() <= texts.lengths.max() <= 8:
         return None
-    if not block.lengths.all():
+    words = np.ndarray(len(texts.buffer) - 7, "<u8", texts.buffer, strides=(1,))[texts.starts]
+    words ^= int.from_bytes(b"00000000")
+    words <<= (64 - 8 * texts.lengths).view(np.uint64)
+    if words.view(np.uint8).max() > 9:
         return None
-    shifted: Floats = (chars & 15).astype(float) @ _POWERS[:width][::-1].copy()
-    shifted /= _POWERS.take(width - block.lengths)
-    return shifted
+    for digits, mask in ((1, 0x00FF00FF00FF00FF), (2, 0x0000FFFF0000FFFF), (4, 0x00000000FFFFFFFF)):
+        words *= 1 + (10**digits << 8 * digits)
+        words >>= 8 * digits
+        words &= mask
+    return words.astype(np.int32)
 
 
 def _decimals(text: bytearray, count: int) -> Floats:

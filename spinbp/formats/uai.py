@@ -12,7 +12,7 @@ from spinbp.factors import Table
 from spinbp.formats.cells import Dialect, row_blocks
 from spinbp.formats.edges_writer import has_evidence, would_lose
 from spinbp.formats.equal_rows import alike_rows, members
-from spinbp.formats.naming import check_spin_count, is_numbered
+from spinbp.formats.numbering import check_spin_count, is_numbered
 from spinbp.formats.rows import text_rows
 from spinbp.formats.settings import Settings
 from spinbp.formats.source import line_at, shown

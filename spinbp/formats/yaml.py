@@ -121,9 +121,7 @@ def _children(events: Iterator[Any]) -> Iterator[Any]:
 
 def _repeated_key(text: bytes, index: int) -> InputError:
     events = _events(text)
-    start: Any = next(
-        event for event in events if type(event) is yaml.MappingStartEvent and event.start_mark.index == index
-    )
+    start = next(event for event in events if (type(event), event.start_mark.index) == (yaml.MappingStartEvent, index))
     seen: dict[str, Any] = {}
     for key in list(_children(events))[::2]:
         if isinstance(key, yaml.ScalarEvent) and (first := seen.setdefault(key.value, key)) is not key:

@@ -11,8 +11,6 @@ from benchmarks.instances import chimera, grid, regular, tree
 from benchmarks.measure import SPINBP, process, timed
 from benchmarks.report import Line, agree, faster, megabytes, row
 
-PRINTED_DIGITS = 2e-3
-"""toulbar2 prints three decimals."""
 FLOAT32 = 1e-4
 PEER_LIMIT = 40
 
@@ -35,12 +33,17 @@ def agree_on_optimum(instance, energy, state, theirs, rounding=1e-9):
     agree(excess, rounding / 2, rounding / 2 + 1e-12 * abs(energy))
 
 
+def toulbar2_rounding(instance):
+    """It keeps seven decimals of each factor, and prints three of ln Z."""
+    return 1e-7 * (len(instance.couplings) + len(instance.fields)) + 1e-3
+
+
 @row("tree 10^6, ln Z, process")
 def tree_log_z():
     instance = tree(10**6)
     peer = peers.solve("toulbar2_log_z", instance, betas=[1.0])
     run, answer = whole_process("partition", instance)
-    agree(answer["log_z"], peer.answer, PRINTED_DIGITS)
+    agree(answer["log_z"], peer.answer, toulbar2_rounding(instance))
     yield faster(run.seconds, "toulbar2", peer.seconds, times=20)
     yield Line("peak memory", megabytes(run.peak_bytes), "", "", "< 400 MB", run.peak_bytes < 400e6)
 
@@ -59,7 +62,9 @@ def tree_ground_state():
     instance = tree(10**5)
     peer = peers.solve("pgmax", instance, beta=1.0, temperature=0.0, iterations=50)
     seconds, ground = in_memory(spinbp.ground_state, instance)
-    agree_on_optimum(instance, ground.energy, ground.state, peer.answer, rounding=FLOAT32)
+    # PGMax decodes spin by spin in float32, so it misplaces a few spins at a near tie.
+    agree_on_optimum(instance, ground.energy, ground.state, peer.answer, rounding=FLOAT32 * abs(ground.energy))
+    agree(np.mean(ground.state[instance.labels] != peer.answer), 0, FLOAT32)
     yield faster(seconds, "PGMax", peer.seconds, times=6)
 
 
@@ -78,7 +83,7 @@ def tree_sweep():
     betas = np.linspace(0.1, 4, 100)[timed_rows]
     peer = peers.solve("toulbar2_log_z", instance, betas=betas.tolist())
     run, answer = whole_process("sweep-beta", instance, "--columns", "free_energy")
-    agree(-betas * [answer["rows"][i]["free_energy"] for i in timed_rows], peer.answer, PRINTED_DIGITS)
+    agree(-betas * [answer["rows"][i]["free_energy"] for i in timed_rows], peer.answer, toulbar2_rounding(instance))
     yield faster(run.seconds, f"toulbar2, 100 x the mean of {len(betas)} runs", 100 * peer.seconds, times=200)
 
 

@@ -8,6 +8,7 @@ import json
 import re
 import shutil
 import sys
+from functools import partial
 from statistics import mean
 
 import numpy as np
@@ -49,10 +50,11 @@ def toulbar2_state(edges, couplings, fields):
 
 
 def pytoulbar2_state(edges, couplings, fields, limit):
-    """The optimum or, after `limit` seconds, the best state so far."""
+    """The optimum or, after `limit` seconds, the best state so far. Its defaults are many times slower on grids."""
     import pytoulbar2
 
-    network = pytoulbar2.CFN(resolution=7)
+    network = pytoulbar2.CFN(resolution=7, vac=1)
+    network.Option.elimDegree_preprocessing = 8
     for spin, field in enumerate(fields):
         network.AddVariable(f"s{spin}", range(2))
         network.AddFunction([spin], (-field * SPIN).tolist())
@@ -91,23 +93,18 @@ def pgmax(edges, couplings, fields, beta, temperature, iterations):
 
 
 def quimb_log_z(edges, couplings, fields):
-    """One tensor per spin, which holds the bonds to later spins, contracted in index order."""
+    """One tensor per spin, over itself and its earlier neighbours, contracted in index order."""
     import cotengra
-    import quimb.tensor
+    from quimb.tensor import Tensor, TensorNetwork
 
-    n, tensors = len(fields), []
-    legs = [[] for _ in range(n)]
-    for bond, (first, second) in enumerate(edges.tolist()):
-        legs[first].append((f"b{bond}", np.exp(couplings[bond] * PAIR)))
-        legs[second].append((f"b{bond}", np.eye(2)))
-    for field, own in zip(fields, legs, strict=True):
-        operands = [part for axis, (_, matrix) in enumerate(own, 1) for part in (matrix, [0, axis])]
-        data = np.einsum(np.exp(field * SPIN), [0], *operands, range(1, len(own) + 1))
-        tensors.append(quimb.tensor.Tensor(data, [name for name, _ in own]))
-    network = quimb.tensor.TensorNetwork(tensors)
+    tensors = [Tensor(np.exp(field * SPIN), [f"s{spin}"]) for spin, field in enumerate(fields)]
+    for (earlier, spin), coupling in zip(edges.tolist(), couplings, strict=True):
+        tensors[spin] = tensors[spin] * Tensor(np.exp(coupling * PAIR), [f"s{earlier}", f"s{spin}"])
+    network, n = TensorNetwork(tensors), len(fields)
     path = [(0, 1), *((n + spin - 2, spin) for spin in range(2, n))]
-    order = cotengra.ContractionTree.from_path(*network.get_inputs_output_size_dict(), ssa_path=path)
-    seconds, (mantissa, exponent) = timed(lambda: network.contract(all, optimize=order, strip_exponent=True), budget=6)
+    order = cotengra.ContractionTree.from_path(*network.get_inputs_output_size_dict(output_inds=()), ssa_path=path)
+    contract = partial(network.contract, all, output_inds=(), optimize=order, strip_exponent=True)
+    seconds, (mantissa, exponent) = timed(contract, budget=6)
     return seconds, np.log(mantissa) + exponent * np.log(10)
 
 

@@ -9,10 +9,10 @@ from spinbp import progress
 from spinbp.arrays import Floats
 from spinbp.errors import InputError
 from spinbp.loopy import bethe
+from spinbp.loopy.algebras import SUM_PRODUCT
 from spinbp.loopy.decimation import low_state
 from spinbp.loopy.forest import pass_through
 from spinbp.loopy.graph import FactorGraph
-from spinbp.loopy.kernels import SUM_PRODUCT
 from spinbp.loopy.network import Network, Report
 from spinbp.loopy.options import Options, Settings, checked
 from spinbp.loopy.stability import settle

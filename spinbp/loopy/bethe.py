@@ -14,8 +14,9 @@ import numpy as np
 
 from spinbp.arrays import Floats
 from spinbp.factors import Group
+from spinbp.loopy.algebras import SUM_PRODUCT
 from spinbp.loopy.graph import Block, log_weights
-from spinbp.loopy.kernels import SUM_PRODUCT, Dense, Parity
+from spinbp.loopy.kernels import Dense, Parity
 from spinbp.loopy.network import Network, peaked, possible
 from spinbp.model import Model
 from spinbp.results import Messages, Pairs, correlated_rows, correlation_weights
@@ -52,7 +53,8 @@ def entropy(network: Network) -> float:
     graph, chances = network.graph, probabilities(network)
     spin_entropies = graph.per_spin(np.add, -chances * np.log(np.where(chances > 0, chances, 1)))
     terms = [spin_entropies.sum()]
-    for (block, cavities, joint), weights in zip(_factor_beliefs(network), network.weights, strict=True):
+    for block, cavities, joint in _factor_beliefs(network):
+        weights = network.weights[block]
         own = SUM_PRODUCT.total(joint) - _mean(_chances(joint), weights.reshape(joint.shape))
         for cavity, message in zip(cavities, block.kernel.send(SUM_PRODUCT, weights, cavities), strict=True):
             own -= _mean(_chances(cavity + message), cavity)
@@ -106,7 +108,7 @@ def _runs(model: Model, scopes: np.ndarray, logs: list[Floats]) -> list[Messages
 def _factor_beliefs(network: Network) -> Iterator[tuple[Block, list[Floats], Floats]]:
     """Each block with its cavities and the log weights (class, factor) of its beliefs."""
     totals = network.totals()
-    for block, weights in zip(network.graph.blocks, network.weights, strict=True):
+    for block, weights in network.weights.items():
         cavities = network.cavities(block, totals)
         joint = (weights + block.kernel.classes(cavities)).reshape(-1, block.spins.shape[1])
         possible(joint.max(axis=0))

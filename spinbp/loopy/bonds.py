@@ -8,10 +8,10 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from spinbp.arrays import Floats
-from spinbp.errors import NoStateError
-from spinbp.loopy.graph import FactorGraph
-from spinbp.loopy.kernels import SUM_PRODUCT, Algebra
+from spinbp.loopy.algebras import BELOW_ROUNDING, SUM_PRODUCT, Algebra
+from spinbp.loopy.graph import LARGE, FactorGraph
 
+_MAX_COLD_REACH = 1e5
 _MAX_REACH = 150.0
 _CERTAIN = _MAX_REACH + 100
 """Own log odds past this outweigh all messages by e^100, so a bond sends the same float as for infinite ones."""
@@ -24,9 +24,8 @@ class Flood(ABC):
         self.blocks = graph.blocks
         self.strengths = [beta * (block.energies[0] - block.energies[1]) for block in self.blocks]
         self.messages = [block.of(messages)[1::2] - block.of(messages)[::2] for block in self.blocks]
-        if np.maximum(prior[1::2], prior[::2]).min() == -np.inf:
-            raise NoStateError
         self.prior = prior[1::2] - prior[::2]
+        self.coarseness = max(1, beta * graph.reach / LARGE)
 
     @abstractmethod
     def step(self, damping: float) -> float:
@@ -56,7 +55,7 @@ class MaxFlood(Flood):
             change = self._sent(totals.take(block.spins) - message, strength)[::-1] - message
             residual = max(residual, change.max(), -change.min())
             message += (1 - damping) * change
-        return float(residual)
+        return float(residual) / self.coarseness
 
     def _sent(self, cavity: Floats, strength: Floats) -> Floats:
         size = np.abs(strength)
@@ -68,7 +67,9 @@ class ColdFlood(MaxFlood):
     """Sum-product as a correction to max-sum, which cannot overflow."""
 
     def _sent(self, cavity: Floats, strength: Floats) -> Floats:
-        along, against = (1 + np.exp(-np.abs(logs)) for logs in (cavity + strength, cavity - strength))
+        along, against = (
+            1 + np.exp(np.maximum(-np.abs(logs), BELOW_ROUNDING)) for logs in (cavity + strength, cavity - strength)
+        )
         sent: Floats = super()._sent(cavity, strength) + np.log(along / against)
         return sent
 
@@ -101,8 +102,8 @@ class WarmFlood(Flood):
 
 
 def bond_flood(graph: FactorGraph, algebra: Algebra, beta: float, prior: Floats, messages: Floats) -> Flood | None:
-    """The update that suits the network, or None if it has other factors than bonds."""
-    if not graph.has_only_bonds:
+    """The update that suits the network, or None if it has other factors or if messages could drown fields."""
+    if not graph.has_only_bonds or beta * graph.reach > _MAX_COLD_REACH:
         return None
     kind = MaxFlood if algebra is not SUM_PRODUCT else WarmFlood if beta * graph.reach <= _MAX_REACH else ColdFlood
     return kind(graph, beta, prior, messages)

@@ -5,8 +5,8 @@ import numpy as np
 from spinbp import progress
 from spinbp.arrays import Bools, Floats, Ints
 from spinbp.errors import NoStateError, SpinBPError
+from spinbp.loopy.algebras import MAX_SUM
 from spinbp.loopy.graph import FactorGraph
-from spinbp.loopy.kernels import MAX_SUM
 from spinbp.loopy.network import Network, Report
 from spinbp.loopy.options import Settings
 from spinbp.loopy.stability import ordered_state, settle

@@ -21,20 +21,19 @@ def pass_through(network: Network) -> None:
         return
     network.messages[:] = 0
     levels = []
-    for index, block in enumerate(graph.blocks):
+    for block in graph.blocks:
         depths = spin_depths[block.spins].min(axis=0)
         order = np.argsort(depths, kind="stable")
         cuts = np.flatnonzero(np.diff(depths[order])) + 1
-        levels += [(int(depths[rows[0]]), index, rows) for rows in np.split(order, cuts)]
+        levels += [(int(depths[rows[0]]), block, rows) for rows in np.split(order, cuts)]
     levels.sort(key=lambda level: level[0])
     slot_depths, totals = graph.per_slot(spin_depths), network.totals()
     with progress.task("Passing messages", 2 * len(levels)) as advance:
         for inward, walk in (True, levels[::-1]), (False, levels):
-            for depth, index, rows in walk:
-                block = graph.blocks[index]
+            for depth, block, rows in walk:
                 slots = block.of(graph.slots)[:, rows]
                 is_due = (slot_depths[slots] == depth) == inward
-                new = np.where(is_due, network.sent(block, network.weights[index], totals, rows), 0)
+                new = np.where(is_due, network.sent(block, totals, rows), 0)
                 block.of(network.messages)[:, rows] += new
                 for total, part in zip(totals, network.split(new.ravel()), strict=True):
                     np.add.at(total, slots.ravel(), part)

@@ -16,6 +16,8 @@ from spinbp.factors import Group, Table
 from spinbp.loopy.kernels import Kernel, Parity, kernel_of
 from spinbp.model import FREE, Model
 
+LARGE = 1024.0
+"""Rounding keeps logs past this from settling to a fixed tolerance, so their changes count in proportion."""
 _BLOCK_ENTRIES = 2**15
 
 
@@ -72,6 +74,7 @@ class FactorGraph:
                 self._add_blocks(group)
         if model.clamps is not None:
             self.own_energies[self.excluded_by(model.clamps)] = np.inf
+        self.own_energies -= self.per_slot(self._set_aside(self.per_spin(np.minimum, self.own_energies)))
 
     def _add_blocks(self, group: Group) -> None:
         kernel = kernel_of(group)
@@ -83,11 +86,13 @@ class FactorGraph:
             self.n_entries = self.blocks[-1].span.stop
 
     def _lowered(self, energies: Floats) -> Floats:
-        best: Floats = energies.min(axis=tuple(range(energies.ndim - 1)))
+        return energies - self._set_aside(energies.min(axis=tuple(range(energies.ndim - 1))))
+
+    def _set_aside(self, best: Floats) -> Floats:
         if np.isinf(best).any():
             raise NoStateError
         self.lowest += float(best.sum())
-        return energies - best
+        return best
 
     def slots_of(self, spins: Ints, q: int) -> Ints:
         """(state, spin)"""

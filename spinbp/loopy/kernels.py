@@ -1,58 +1,21 @@
-"""How each kind of factor turns the messages it receives into those it sends, in logs.
+"""How each kind of factor turns the messages it receives into those it sends, in any algebra.
 
-A kernel sorts a factor's joint states into classes of equal energy. `weights` (classes..., factor) are their log
-weights, and `cavities` hold one array (state, factor) for each spin of the scope. The message to spin i is
+A kernel sorts a factor's joint states into classes of equal energy. `weights` (classes..., factor) are their weights,
+and `cavities` hold one array (state, factor) for each spin of the scope. The message to spin i is
 
-    m_i(s) = plus over the other spins of (weight + sum of their cavities),
-
-where plus is log-sum-exp for sum-product and max for max-sum.
+    m_i(s) = total over the other spins of (weight times their cavities).
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial, reduce
 from itertools import accumulate
 
 import numpy as np
 
 from spinbp.arrays import Floats
 from spinbp.factors import ISING, Equal, Group, Product
-
-
-class MaxSum:
-    plus: np.ufunc = np.maximum
-
-    def total(self, logs: Floats) -> Floats:
-        """Plus over the first axis."""
-        peak: Floats = logs.max(axis=0)
-        return peak
-
-    def complement(self, logs: Floats) -> Floats:
-        """For each state, the total of the other states, given `logs` whose total is 0."""
-        is_best = np.arange(len(logs))[:, None] == logs.argmax(axis=0)
-        lesser = np.where(is_best, -np.inf, logs)
-        return np.where(is_best, self.total(lesser), self._all_but(lesser))
-
-    def _all_but(self, lesser: Floats) -> Floats:
-        return np.zeros_like(lesser)
-
-
-class SumProduct(MaxSum):
-    plus = np.logaddexp
-
-    def total(self, logs: Floats) -> Floats:
-        peak = np.maximum(logs.max(axis=0), np.finfo(float).min)
-        with np.errstate(divide="ignore"):
-            total: Floats = peak + np.log(np.exp(logs - peak).sum(axis=0))
-        return total
-
-    def _all_but(self, lesser: Floats) -> Floats:
-        rest: Floats = np.log(1 - np.exp(lesser))
-        return rest
-
-
-Algebra = MaxSum
-MAX_SUM, SUM_PRODUCT = MaxSum(), SumProduct()
+from spinbp.loopy.algebras import SUM_PRODUCT, Algebra
 
 
 class Kernel(ABC):
@@ -62,7 +25,7 @@ class Kernel(ABC):
 
     @abstractmethod
     def send(self, algebra: Algebra, weights: Floats, cavities: Sequence[Floats]) -> list[Floats]:
-        """The message (state, factor) to each spin. All share one normalisation."""
+        """The message (state, factor) to each spin, up to a constant factor."""
 
     @abstractmethod
     def classes(self, cavities: Sequence[Floats]) -> Floats:
@@ -76,18 +39,15 @@ class Parity(Kernel):
         return np.array([group.values[rows], -group.values[rows]])
 
     def send(self, algebra: Algebra, weights: Floats, cavities: Sequence[Floats]) -> list[Floats]:
-        def times(a: Floats, b: Floats) -> Floats:
-            return self._times(algebra, a, b)
-
+        times = partial(self._times, algebra)
         return [times(weights, others) for others in _all_but_each(times, cavities)]
 
     def classes(self, cavities: Sequence[Floats]) -> Floats:
-        return reduce(lambda a, b: self._times(SUM_PRODUCT, a, b), cavities)
+        return reduce(partial(self._times, SUM_PRODUCT), cavities)
 
     @staticmethod
     def _times(algebra: Algebra, a: Floats, b: Floats) -> Floats:
-        product: Floats = algebra.plus(a + b[1], a[::-1] + b[0])
-        return product
+        return algebra.plus(algebra.times(a, b[1]), algebra.times(a[::-1], b[0]))
 
 
 class Agreement(Kernel):
@@ -100,25 +60,23 @@ class Agreement(Kernel):
         return np.array([-group.values[rows], np.zeros_like(group.values[rows])])
 
     def send(self, algebra: Algebra, weights: Floats, cavities: Sequence[Floats]) -> list[Floats]:
-        return [algebra.plus(*(weights[:, None] + others)) for others in self._others(algebra, cavities)]
+        return [algebra.plus(*algebra.times(weights[:, None], others)) for others in self._others(algebra, cavities)]
 
     def classes(self, cavities: Sequence[Floats]) -> Floats:
-        joint = self._others(SUM_PRODUCT, cavities)[0] + cavities[0]
+        joint = self._others(SUM_PRODUCT, cavities)[0] + cavities[0] + sum(map(SUM_PRODUCT.total, cavities[1:]))
         return SUM_PRODUCT.total(joint.swapaxes(0, 1))
 
     def _others(self, algebra: Algebra, cavities: Sequence[Floats]) -> list[Floats]:
-        """For each spin (2, state, factor): the weight that all the others share its state, and that they do not."""
+        """For each spin (2, state, factor): the chance that all the others share its state, and that they do not."""
 
         def both(a: Floats, b: Floats) -> Floats:
-            return np.array([a[0] + b[0], algebra.plus(a[1], a[0] + b[1])])
+            return np.array([algebra.times(a[0], b[0]), algebra.plus(a[1], algebra.times(a[0], b[1]))])
 
-        totals = [algebra.total(cavity) for cavity in cavities]
-        chances = [cavity - total for cavity, total in zip(cavities, totals, strict=True)]
+        chances = [algebra.divide(cavity, algebra.total(cavity)) for cavity in cavities]
         alone = [np.array([chance, algebra.complement(chance)]) for chance in chances]
         for pair in alone:
-            pair[0, : self.first_rewarded], pair[1, : self.first_rewarded] = -np.inf, 0
-        scales = _all_but_each(np.add, totals)
-        return [others + scale for others, scale in zip(_all_but_each(both, alone), scales, strict=True)]
+            pair[0, : self.first_rewarded], pair[1, : self.first_rewarded] = algebra.zero, algebra.one
+        return _all_but_each(both, alone)
 
 
 class Dense(Kernel):
@@ -129,8 +87,8 @@ class Dense(Kernel):
 
     def send(self, algebra: Algebra, weights: Floats, cavities: Sequence[Floats]) -> list[Floats]:
         return [
-            algebra.total(np.moveaxis(weights + others, axis, -2).reshape(-1, *cavities[axis].shape))
-            for axis, others in enumerate(_all_but_each(np.add, self._on_own_axes(cavities)))
+            algebra.total(np.moveaxis(algebra.times(weights, others), axis, -2).reshape(-1, *cavities[axis].shape))
+            for axis, others in enumerate(_all_but_each(algebra.times, self._on_own_axes(cavities)))
         ]
 
     def classes(self, cavities: Sequence[Floats]) -> Floats:

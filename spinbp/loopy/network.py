@@ -1,6 +1,7 @@
 """The messages of one run, and the update that floods them through the graph."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -8,12 +9,12 @@ import numpy as np
 from spinbp import progress
 from spinbp.arrays import Floats, Ints
 from spinbp.errors import NoStateError
+from spinbp.loopy.algebras import LINEAR, SUM_PRODUCT, Algebra
 from spinbp.loopy.bonds import bond_flood
-from spinbp.loopy.graph import Block, FactorGraph, log_weights
-from spinbp.loopy.kernels import Algebra
+from spinbp.loopy.graph import LARGE, Block, FactorGraph, log_weights
 
-_LARGE = 1024.0
 _NEGLIGIBLE = 40.0
+_MILD = 300.0
 _FLOOR = -1e250
 """Hard constraints on loops can square a weight at every step. Its log stops here, short of passing for forbidden."""
 
@@ -34,13 +35,13 @@ class Network:
     def __init__(self, graph: FactorGraph, algebra: Algebra, beta: float) -> None:
         self.graph, self.algebra, self.beta = graph, algebra, beta
         self.prior = log_weights(graph.own_energies, beta)
-        self.weights = [log_weights(block.energies, beta) for block in graph.blocks]
+        self.weights = {block: log_weights(block.energies, beta) for block in graph.blocks}
         self.messages = np.zeros(graph.n_entries)
-        self.is_extreme = graph.has_forbidden or beta * graph.reach > _LARGE
+        self.is_extreme = graph.has_forbidden or beta * graph.reach > LARGE
 
     def iterate(self, damping: float, tolerance: float, max_iterations: int) -> Report:
         """Update all messages at once, again and again, until none would change by more than `tolerance`."""
-        flood = None if self.is_extreme else bond_flood(self.graph, self.algebra, self.beta, self.prior, self.messages)
+        flood = bond_flood(self.graph, self.algebra, self.beta, self.prior, self.messages)
         step: Callable[[float], float] = flood.step if flood else self._step
         iterations, residual = 0, np.inf
         with progress.task("Passing messages", max_iterations) as advance:
@@ -53,8 +54,8 @@ class Network:
 
     def _step(self, damping: float) -> float:
         totals, residual = self.totals(), 0.0
-        for block, weights in zip(self.graph.blocks, self.weights, strict=True):
-            old, new = block.of(self.messages), self.sent(block, weights, totals)
+        for block in self.graph.blocks:
+            old, new = block.of(self.messages), self.sent(block, totals)
             residual = max(residual, self._change(old, new))
             old[:] = damping * old + (1 - damping) * new if damping else new
         if self.graph.has_forbidden:
@@ -70,13 +71,25 @@ class Network:
             return 1.0
         depth = -_NEGLIGIBLE - self.beta * self.graph.reach
         old, new = np.maximum(old, depth), np.maximum(new, depth)
-        return float((np.abs(new - old) / np.maximum(1, np.minimum(old, new) / -_LARGE)).max())
+        return float((np.abs(new - old) / np.maximum(1, np.minimum(old, new) / -LARGE)).max())
 
-    def sent(self, block: Block, weights: Floats, totals: Floats, rows: Ints | slice = slice(None)) -> Floats:
+    def sent(self, block: Block, totals: Floats, rows: Ints | slice = slice(None)) -> Floats:
         """The new messages of the block's factors, laid out like `block.of(messages)`."""
-        sent = block.kernel.send(self.algebra, weights[..., rows], self.cavities(block, totals, rows))
+        cavities = self.cavities(block, totals, rows)
+        if block in self._mild_weights:
+            ratios = [np.exp(np.maximum(cavity, -_MILD - _NEGLIGIBLE)) for cavity in cavities]
+            chances = [ratio / ratio.sum(axis=0) for ratio in ratios]
+            sent = block.kernel.send(LINEAR, self._mild_weights[block][..., rows], chances)
+            return np.concatenate([np.log(message / message.max(axis=0)) for message in sent])
+        sent = block.kernel.send(self.algebra, self.weights[block][..., rows], cavities)
         new = np.concatenate([peaked(message) for message in sent])
         return np.maximum(new, _FLOOR, out=new, where=new > -np.inf) if self.graph.has_forbidden else new
+
+    @cached_property
+    def _mild_weights(self) -> dict[Block, Floats]:
+        """Where no weight is below e^-300, neither is a message, so what underflows outside logs cannot matter."""
+        blocks = self.weights.items() if self.algebra is SUM_PRODUCT else ()
+        return {block: np.exp(logs) for block, logs in blocks if logs.min() >= -_MILD}
 
     def cavities(self, block: Block, totals: Floats, rows: Ints | slice = slice(None)) -> list[Floats]:
         """The messages (state, factor) from each spin of the block's factors."""
@@ -104,7 +117,7 @@ class Network:
             return logs[None]
         vetoes = np.isinf(logs)
         finite = np.where(vetoes, 0, logs)
-        large = np.trunc(finite / _LARGE) * _LARGE
+        large = np.trunc(finite / LARGE) * LARGE
         return np.array([finite - large, large, vetoes])
 
     def joined(self, parts: Floats) -> Floats:

@@ -15,6 +15,7 @@ from spinbp.planning.orders.graph import Graph, climb
 _NUDGE = 1e-4
 _RETURNED = 1e-8
 _ESCAPED = 0.1
+_MAX_ESCAPES = 8
 _LOOKS = 10
 _STEPS_PER_LOOK = 20
 
@@ -22,7 +23,7 @@ _STEPS_PER_LOOK = 20
 def settle(network: Network, settings: Settings, rng: np.random.Generator) -> Report:
     """Iterate to a fixed point, and on from there for as long as a nudge grows."""
     used = 0
-    while True:
+    for _ in range(_MAX_ESCAPES):
         report = network.iterate(settings.damping, settings.tolerance, settings.max_iterations - used)
         used += report.iterations
         escape = _escape(network, rng) if report.converged else None
@@ -30,7 +31,8 @@ def settle(network: Network, settings: Settings, rng: np.random.Generator) -> Re
             return report._replace(iterations=used)
         network.messages += escape
         if used == settings.max_iterations:
-            return Report(False, used, _ESCAPED)
+            break
+    return Report(False, used, _ESCAPED)
 
 
 def _escape(network: Network, rng: np.random.Generator) -> Floats | None:

@@ -126,7 +126,8 @@ def _estimates(lattice: Lattice, betas: Floats, size: int, stages: tuple[int, ..
             advance(share)
 
         def run_block(start: int) -> list[Estimate]:
-            return _settle(Population(lattice, betas[start : start + lanes], size, seed), stages, report)
+            block = betas[start : start + lanes]
+            return _settle(Population(lattice, block, size, seed), block, stages, report)
 
         try:
             return [estimate for block in pool.map(run_block, range(0, len(betas), lanes)) for estimate in block]
@@ -134,9 +135,10 @@ def _estimates(lattice: Lattice, betas: Floats, size: int, stages: tuple[int, ..
             stopped.set()
 
 
-def _settle(population: Population, stages: tuple[int, ...], report: Callable[[float], None]) -> list[Estimate]:
+def _settle(
+    population: Population, betas: Floats, stages: tuple[int, ...], report: Callable[[float], None]
+) -> list[Estimate]:
     """Run from stage to stage. A beta leaves once it has settled and its errors are small."""
-    betas = population.betas[:, 0]
     running = np.arange(len(betas))
     history: list[list[Floats]] = [[] for _ in betas]
     estimates: dict[int, Estimate] = {}

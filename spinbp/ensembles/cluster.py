@@ -21,7 +21,7 @@ def on_cluster(work: Callable[[Task], Result], tasks: Iterable[Task], address: s
     if not str(address).strip():
         raise InputError("the scheduler's address is empty; give one such as tcp://HOST:8786")
     try:
-        client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+        client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)  # type: ignore[no-untyped-call]
     except (TypeError, ValueError) as error:
         raise InputError(f"{address!r} is no scheduler address ({error}); give one such as tcp://HOST:8786") from None
     except (OSError, RuntimeError) as error:
@@ -40,4 +40,4 @@ def on_cluster(work: Callable[[Task], Result], tasks: Iterable[Task], address: s
             "check that it is running, with spinbp installed on the scheduler and on every worker"
         ) from error
     finally:
-        client.close()
+        client.close()  # type: ignore[no-untyped-call]

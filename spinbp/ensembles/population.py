@@ -11,6 +11,8 @@ MEASURED = ("energy", "entropy", "magnetization", "overlap", "growth")
 _QUADRATURE_POINTS = 2**16
 _FROZEN = 350.0
 """exp(-2 x) is as good as zero past this, and slow to compute."""
+_COLDEST = 1e10
+"""Past this beta J nothing changes any more, except that rounding would erase the thermal part of a message."""
 
 
 @dataclass(frozen=True)
@@ -35,10 +37,12 @@ class Population:
     """
 
     def __init__(self, lattice: Lattice, betas: Floats, size: int, seed: int) -> None:
-        self.lattice, self.betas, self.size, self.rng = lattice, betas[:, None], size, np.random.default_rng(seed)
+        self.lattice, self.size, self.rng = lattice, size, np.random.default_rng(seed)
+        coupling, field = (float(np.abs(_evenly(values)).mean()) for values in (lattice.couplings, lattice.fields))
+        self.betas = np.minimum(betas, _COLDEST / min(filter(None, (coupling, field)), default=1))[:, None]
         # Starting magnetised along the field leaves an unstable symmetric point and avoids the metastable branch.
-        side = -1 if _evenly(lattice.fields).mean() < -1e-9 * np.abs(_evenly(lattice.fields)).mean() else 1
-        self.messages = side * self.betas * np.abs(_evenly(lattice.couplings)).mean() * self.rng.uniform(0.5, 1, size)
+        side = -1 if _evenly(lattice.fields).mean() < -1e-9 * field else 1
+        self.messages = side * self.betas * coupling * self.rng.uniform(0.5, 1, size)
         if lattice.fields.is_zero:
             self.messages[~np.logical_or(*lattice.symmetric_point(betas))] = 0
         self.perturbations = np.ones_like(self.messages)

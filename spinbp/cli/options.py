@@ -15,7 +15,7 @@ Keywords = dict[str, Any]
 """Keyword arguments for the library."""
 
 seed_option = click.option(
-    "--seed", type=click.IntRange(0, 2**63 - 1), metavar="S", help="Fix the random draws. Else one is drawn and shown."
+    "--seed", type=values.seed, metavar="S", help="Fix the random draws. Else one is drawn and shown."
 )
 max_memory_option = click.option(
     "--max-memory",

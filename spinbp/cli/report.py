@@ -6,9 +6,12 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from spinbp.arrays import Bools, Names
+from spinbp.labels import as_names
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from spinbp.model import Model
 
 Fact = str | int | float | bool | None
 Block = Sequence[Names]
@@ -108,6 +111,11 @@ def with_convergence(report: Report, converged: bool | Bools | None) -> Report:
         carried=(report.carried or {}) | marks,
         failure=None if settled else Failure(NOT_CONVERGED, reason),
     )
+
+
+def all_states(model: "Model") -> Names:
+    """The names of the states, alphabet after alphabet."""
+    return as_names([name for alphabet in model.alphabets for name in alphabet])
 
 
 def slices(block: Block, n_cells: int = 1 << 16) -> Iterator[Block]:

@@ -55,6 +55,12 @@ def count(text: str) -> int:
     return int(value)
 
 
+def seed(text: str) -> int:
+    if not (text.isdecimal() and int(text) < 2**64):
+        raise ValueError(f"it must be a whole number from 0 to 2^64 - 1, not {text}")
+    return int(text)
+
+
 def size(text: str) -> float:
     """Bytes, from text such as 500M or 1.5GiB."""
     match = re.fullmatch(r"([0-9]*\.?[0-9]+(?:e\+?[0-9]+)?) *(?:([kmgt])i?)?b?", text.strip().lower())

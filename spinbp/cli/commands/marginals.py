@@ -10,9 +10,8 @@ from spinbp.cli import plots
 from spinbp.cli.bundles import command, given
 from spinbp.cli.options import Keywords, beta_options, method_options
 from spinbp.cli.output import Output, output_options
-from spinbp.cli.report import Objects, Report, Table, facts_of, with_convergence
+from spinbp.cli.report import Objects, Report, Table, all_states, facts_of, with_convergence
 from spinbp.cli.source import Source, source_options
-from spinbp.labels import as_names
 from spinbp.model import Model
 from spinbp.results import Marginals, Messages
 
@@ -50,7 +49,7 @@ def _lists(model: Model, answer: Marginals) -> Iterator[tuple[str, object]]:
     if model.alphabet_of is None:
         yield "states", answer.states
     else:
-        names, ends = _all_states(model)
+        names, ends = all_states(model), _alphabet_ends(model)
         alphabets = np.fromiter((part.tolist() for part in np.split(names, ends[:-1])), dtype=object)
         yield "states", model.per_spin(alphabets)
     yield "probabilities", answer.probabilities
@@ -80,10 +79,8 @@ def _per_spin(answer: Marginals) -> dict[str, Names]:
     return {name: column for name, column in columns.items() if column is not None}
 
 
-def _all_states(model: Model) -> tuple[Names, Names]:
-    """The alphabets end to end, and where each ends."""
-    names = as_names([name for alphabet in model.alphabets for name in alphabet])
-    return names, np.cumsum([len(alphabet) for alphabet in model.alphabets])
+def _alphabet_ends(model: Model) -> Names:
+    return np.cumsum([len(alphabet) for alphabet in model.alphabets])
 
 
 def _headings(letter: str, model: Model) -> list[str]:
@@ -93,7 +90,7 @@ def _headings(letter: str, model: Model) -> list[str]:
 
 
 def _row_per_state(model: Model, answer: Marginals) -> Table:
-    names, ends = _all_states(model)
+    names, ends = all_states(model), _alphabet_ends(model)
     spin = np.repeat(np.arange(model.n_spins), model.n_states)
     shifts = model.per_spin(ends) - np.cumsum(model.n_states)
     probabilities = answer.probabilities

@@ -10,9 +10,8 @@ from spinbp.cli import values
 from spinbp.cli.bundles import command
 from spinbp.cli.options import beta_options, seed_option
 from spinbp.cli.output import Output, output_options
-from spinbp.cli.report import Report, Stream, Table, facts_of
+from spinbp.cli.report import Report, Stream, Table, all_states, facts_of
 from spinbp.cli.source import Source, source_options
-from spinbp.labels import as_names
 from spinbp.results import Samples
 
 _ENERGY_BYTES_IN_MEMORY = 1 << 20
@@ -33,7 +32,7 @@ def sample(source: Source, beta: float, count: int, seed: int | None, output: Ou
         blocks = spinbp.sample_blocks(model, beta, count, seed=seed, max_memory=source.max_memory)
         first = next(blocks)
         all_blocks = chain([first], blocks)
-        states = as_names([name for alphabet in model.alphabets for name in alphabet])
+        states = all_states(model)
         if output.format == "table":
             rows = ([block.energies, block.samples] for block in all_blocks)
             table = Table(["energy", model.labels], rows, count, states=states)

@@ -1,5 +1,6 @@
 """A model's graph: circles for spins, lines for two-spin couplings, and squares for factors of more spins."""
 
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,7 +50,7 @@ def figure(model: Model, title: str, colours: Floats, states: Ints, key: list[Li
     if model.n_spins <= _MOST_LABELS:
         _draw_labels(axes, model, points, colours, size)
     if key:
-        canvas.legend(handles=key, loc="outside lower center", ncols=min(len(key), 4), fontsize="small")
+        canvas.legend(handles=key, loc="outside lower center", ncols=len(key) if len(key) <= 5 else 4, fontsize="small")
         for text in canvas.legends[0].get_texts():
             text.set_parse_math(False)
     return canvas
@@ -61,15 +62,20 @@ def dot(label: str, colour: Any, marker: str = "o", edge: float = 0.5) -> Line2D
 
 
 def unsatisfied_factors(group: Group, states: Ints) -> Bools:
-    """The factors that are above their own lowest energy."""
+    """The couplings that are above their lowest energy, and the tables that a change of one spin would lower."""
+    decided = np.maximum(states, 0)
     if isinstance(group, Table):
-        lowest = group.tables(slice(None)).min(axis=tuple(range(len(group.shape))))
+        tables, entries = np.moveaxis(group.tables(slice(None)), -1, 0), decided[group.scopes.T]
+        lines = (
+            tables.min(axis + 1)[np.arange(len(tables)), *np.delete(entries, axis, 0)] for axis in range(len(entries))
+        )
+        lowest = reduce(np.minimum, lines)
     elif isinstance(group, Product) and group.levels == ISING:
         lowest = -np.abs(group.values)
     else:
         lowest = np.minimum(-group.values, 0)
     is_decided = (states[group.scopes] != FREE).all(axis=1)
-    return np.asarray(is_decided & (group.energies(np.maximum(states, 0)) > lowest))
+    return np.asarray(is_decided & (group.energies(decided) > lowest))
 
 
 def _links(model: Model, states: Ints) -> _Links:
@@ -145,7 +151,7 @@ def _draw_labels(axes: Axes, model: Model, points: layout.Points, colours: Float
         axes.annotate(
             label if len(label) <= 20 else label[:19] + "…",
             (point.real, point.imag),
-            (0, 0 if fits else size / 2 + 6),
+            (0, 0 if fits else 0.6 * size + 7),
             textcoords="offset points",
             ha="center",
             va="center_baseline",

@@ -53,7 +53,7 @@ def _draw(axes: Axes, betas: Floats, values: Floats, errors: Floats | None, doub
         axes.fill_between(betas, values - errors, values + errors, color=_LINE, alpha=0.25, label="± 1 standard error")
     for (label, rows), marker in zip(doubts.items(), "xo", strict=False):
         if rows.any():
-            style = {"marker": marker, "markersize": 5 if is_sparse else 3, "fillstyle": "none", "label": label}
+            style = {"marker": marker, "markersize": 7 if is_sparse else 4, "fillstyle": "none", "label": label}
             axes.plot(betas[rows], values[rows], color=_DOUBT, linestyle="", **style)  # type: ignore[arg-type]
     if _is_geometric(betas):
         axes.set_xscale("log")

@@ -10,6 +10,7 @@ from matplotlib.lines import Line2D
 from spinbp.arrays import Floats, Ints
 from spinbp.cli import plots
 from spinbp.cli.plots import graph
+from spinbp.cli.report import all_states
 from spinbp.cli.text import printable
 from spinbp.model import FREE, Model
 from spinbp.results import GroundState, Marginals
@@ -45,7 +46,11 @@ def by_marginals(model: Model, answer: Marginals) -> Figure:
 
 
 def _state_colours(model: Model, states: Ints) -> tuple[Floats, list[Line2D]]:
-    names, codes = np.unique(model.state_names(states), return_inverse=True)
+    """A state keeps its colour from one answer to the next, unless there are too many to tell apart."""
+    chosen, possible = model.state_names(states), np.unique(all_states(model))
+    names = possible if len(possible) <= _MOST_IN_A_KEY else np.unique(chosen)
+    place = {name: index for index, name in enumerate(names.tolist())}
+    codes = [place[name] for name in chosen.tolist()]
     if model.is_ising:
         palette, labels = _MAGNETISATION.to_rgba(0.85 * names), [f"{name:+}" for name in names]
     else:

@@ -1,11 +1,12 @@
 """Arrays of labels and states as text."""
 
+from functools import cache
+from itertools import product
+
 import numpy as np
 
 from spinbp.arrays import Names
 from spinbp.cli.text import printable
-
-_MOST_DISTINCT = 1024
 
 
 def is_text(array: Names) -> bool:
@@ -22,20 +23,25 @@ def printable_cells(array: Names) -> Names:
     return np.array(texts, dtype=object).reshape(array.shape)
 
 
-def small_integer_lines(matrix: Names, separator: str, width: int = 0) -> bytes | None:
-    """A line per row of states (row, spin), several times faster than numbers in general; None if they are not such.
+def two_state_lines(matrix: Names) -> bytes | None:
+    """Rows (row, spin) that hold only two integers, as lines with commas; None for any other array.
 
-    Each cell is looked up as a word of fixed size, whose padding is then squeezed out.
+    Eight cells at a time are packed into a byte, under which their text is looked up. This is several times faster than
+    writing numbers in general.
     """
-    if matrix.dtype.kind != "i" or matrix.ndim != 2 or not matrix.size:
+    if matrix.dtype.kind != "i" or matrix.ndim != 2:
         return None
     low, high = int(matrix.min()), int(matrix.max())
-    if high - low >= min(_MOST_DISTINCT, matrix.size):
+    is_high = matrix == high
+    if not (is_high | (matrix == low)).all():
         return None
-    texts = [f"{value:>{width}}" for value in range(low, high + 1)]
-    size = 1 << (max(map(len, texts)) + len(separator) - 1).bit_length()
-    inner, last = (np.array([text + end for text in texts], dtype=f"S{size}") for end in (separator, "\n"))
-    indices = np.subtract(matrix, low, dtype=np.intp)
-    words = inner.take(indices)
-    words[:, -1] = last.take(indices[:, -1])
-    return words.tobytes().translate(None, b"\0")
+    codes = np.packbits(is_high, axis=1, bitorder="little")
+    texts = _phrases(low, high, 8, ",").take(codes)
+    texts[:, -1] = _phrases(low, high, (matrix.shape[1] - 1) % 8 + 1, "\n").take(codes[:, -1])
+    return b"".join(texts.ravel().tolist())
+
+
+@cache
+def _phrases(low: int, high: int, length: int, end: str) -> Names:
+    runs = product([str(low), str(high)], repeat=length)
+    return np.array([(",".join(reversed(run)) + end).encode() for run in runs], dtype=object)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from spinbp.arrays import Names
-from spinbp.cli.render.cells import printable_cells, small_integer_lines
+from spinbp.cli.render.cells import printable_cells, two_state_lines
 from spinbp.cli.report import Fact, Report
 from spinbp.formats.rows import csv_cell, csv_cells, text_rows
 
@@ -22,7 +22,7 @@ def render(report: Report, *, on_terminal: bool) -> Iterator[bytes]:
     yield from text_rows([cells(np.array(names, ndmin=2, copy=None)) for names in [*table.header, *carried]])
     end = "".join(f",{_cell(value)}" for value in carried.values()) + "\n"
     for block in table.blocks:
-        if len(block) == 1 and not carried and (lines := small_integer_lines(block[0], ",")):
+        if len(block) == 1 and not carried and (lines := two_state_lines(block[0])):
             yield lines
         else:
             yield from text_rows([cells(column) for column in block], end=end)

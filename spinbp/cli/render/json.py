@@ -8,7 +8,7 @@ import numpy as np
 import orjson
 
 from spinbp.arrays import Names
-from spinbp.cli.render.cells import is_text, small_integer_lines
+from spinbp.cli.render.cells import is_text, two_state_lines
 from spinbp.cli.report import Objects, Report, Stream, slices
 
 _NEXT_ITEM = b",\n    "
@@ -42,9 +42,11 @@ def _array(array: Names) -> bytes:
 
 
 def _items(array: Names) -> bytes:
-    if lines := small_integer_lines(array, ","):
+    if lines := two_state_lines(array):
         return b"%b[%b]" % (_NEXT_ITEM, lines[:-1].replace(b"\n", b"]" + _NEXT_ITEM + b"["))
-    return _NEXT_ITEM + _array(array)[1:-1]
+    if is_text(array):
+        return b"".join(_NEXT_ITEM + _dumps(item) for item in array.tolist())
+    return _NEXT_ITEM + _array(array)[1:-1].replace(b"],", b"]" + _NEXT_ITEM)
 
 
 def _objects(objects: Objects) -> Iterator[bytes]:

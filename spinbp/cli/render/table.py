@@ -9,7 +9,7 @@ import click
 import numpy as np
 
 from spinbp.arrays import Names
-from spinbp.cli.render.cells import is_text, printable_cells, small_integer_lines
+from spinbp.cli.render.cells import is_text, printable_cells
 from spinbp.cli.report import Block, Fact, Report, Table, slices
 from spinbp.cli.text import printable
 
@@ -151,10 +151,14 @@ def _parts(column: Names, width: int) -> Iterable[Names]:
     """The row writer pads whole columns, by their bytes. Pad here what it would not: inner cells, and wide letters."""
     if column.ndim == 2 and column.dtype.kind == "f":
         return list(column.T)
-    if lines := small_integer_lines(column, _GAP, width):
-        return [np.array(lines.decode().splitlines(), dtype=object)]
     if column.ndim == 1 and not is_text(column):
         return [column]
+    if not is_text(column) and (high := int(column.max())) - (low := int(column.min())) < column.size:
+        words = np.array([f"{_GAP}{value:>{width}}" for value in range(low, high + 1)], dtype=bytes)
+        rows = words.take(np.subtract(column, low, dtype=np.intp, order="C")).view(
+            f"S{words.itemsize * column.shape[1]}"
+        )
+        return [np.array([row[len(_GAP) :].decode() for row in rows.ravel().tolist()], dtype=object)]
     column = printable_cells(column)
     texts = column.ravel().tolist() if is_text(column) else list(map(str, column.ravel().tolist()))
     if not "".join(texts).isascii():

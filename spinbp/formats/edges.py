@@ -13,7 +13,7 @@ from spinbp.formats.header import Header
 from spinbp.formats.layout import Layout, Size, edge_layout, without_lookalikes
 from spinbp.formats.numbering import Place, check_spin_count, check_whole, spins_of
 from spinbp.formats.settings import Settings, with_preamble
-from spinbp.formats.source import shown
+from spinbp.formats.source import line_at, shown
 from spinbp.formats.terms import coupling_groups
 from spinbp.formats.texts import Texts
 from spinbp.formats.values import ValueReader
@@ -39,6 +39,8 @@ def read(text: bytes, settings: Settings) -> Model:
     layout = edge_layout(text, is_own=is_own)
     if layout.size:
         check_spin_count(layout.size.n_spins)
+    if not is_own:
+        _check_error_cells(text, layout)
     mentions, arities, values, lines = _joined(list(_term_blocks(text, layout, settings)))
     if not len(values) and not (layout.size and layout.size.n_rows == 0 and layout.size.n_spins):
         raise InputError("it has no rows of data; an edge list has a row `i j J` for each coupling")
@@ -68,6 +70,16 @@ def read(text: bytes, settings: Settings) -> Model:
     return settings.model(labels, coupling_groups(labels, spins, arities, values, place, settings))
 
 
+def _check_error_cells(text: bytes, layout: Layout) -> None:
+    """A spreadsheet's #N/A would pass for a comment, and take its row or its value with it."""
+    before = rb"\n" if layout.header else rb"\s,;"
+    pattern = re.compile(rb"#(?<![^%b]#)(?:N/A|DIV/0!|NAME\?|(?:NULL|NUM|REF|VALUE)!)" % before)
+    if match := pattern.search(text, 0, text.rfind(b"#") + len("#DIV/0!")) if b"#" in text else None:
+        raise InputError(
+            f"line {line_at(text, match.start())}: {shown(match[0])} is a spreadsheet's error; mend the cell"
+        )
+
+
 def _term_blocks(text: bytes, layout: Layout, settings: Settings) -> Iterator[_Terms]:
     header, separator = layout.header, layout.dialect.separator
     if header and header.is_plain and settings.many_body:
@@ -76,6 +88,11 @@ def _term_blocks(text: bytes, layout: Layout, settings: Settings) -> Iterator[_T
     for rows in row_blocks(text, layout.dialect, layout.start):
         labels, arities, cells = _by_header(rows, header, separator) if header else _by_order(rows)
         values = reader.values(cells, rows.lines)
+        if layout.dialect.attribute and arities.max() > 2:
+            raise InputError(
+                f"line {rows.lines[arities.argmax()]}: an edge has more than two labels; "
+                "if they hold spaces, write the graph with delimiter=';'"
+            )
         integers = labels.integers(decimal_comma=separator != ",")
         yield _Terms(labels if integers is None else integers, arities.astype(np.int32), values, rows.lines)
     reader.check_marks()
@@ -89,7 +106,7 @@ def _by_order(rows: Rows) -> tuple[Texts, Ints, Texts]:
         cells = " and ".join(shown(rows.cells.at(last[row] - back)) for back in reversed(range(rows.widths[row])))
         raise InputError(
             f"line {rows.lines[row]}: the row has only {cells}; write two spins and a value, or one spin twice "
-            "and its field, with the same separator in every row"
+            "and its field, with the same separator in every row, and put # before a title"
         )
     is_label = np.ones(rows.cells.size, dtype=bool)
     is_label[last] = False
@@ -165,7 +182,7 @@ def _declared(
     if size.n_rows not in (None, n_rows):
         raise InputError(
             f"line {size.line} declares {size.n_rows} rows, but there are {n_rows}; "
-            "copy the file again if it was cut short, or correct that line"
+            "copy the file again if it was cut short, correct that line, or add its value if it is a coupling"
         )
     if labels.dtype.kind == "i":
         first = 0 if (labels == 0).any() else 1

@@ -24,8 +24,9 @@ def write(model: Model, separator: str) -> Iterator[bytes]:
         settings = settings._replace(order=None if is_ascending else "rows")
     labels = label_cells(model.labels, "an edge list")
     yield settings.preamble("edges")
+    are_indices = is_numbered(model)
     for scopes, values in terms:
-        spins = scopes if is_numbered(model) else labels.take(scopes)
+        spins = scopes if are_indices else labels.take(scopes)
         yield from text_rows([spins.repeat(2, axis=1) if spins.shape[1] == 1 else spins, values], separator)
     yield CLOSING_LINE
 

@@ -1,16 +1,18 @@
 """Recognising the row that names an edge list's columns."""
 
 import re
+from itertools import chain
 from typing import NamedTuple
 
 from spinbp.errors import InputError
+from spinbp.formats.source import shown
 from spinbp.formats.texts import is_number
 
 _VALUE = (
     r"(?:edge|bond|coupling|interaction)?(?:weights?|values?|val|strength|constant)"
     r"|[jwq](?:ij|ijk|uv)|w|q|wt|couplings?|coupler|interaction|bias|coeff?|coefficient|jvalue"
 )
-_STEM = r"(spin|node|site|vertex|variable|var|qubit|index|idx|label|id|end|[snvxq])(?:[0-9]{1,3}|[abcijkluv])"
+_STEM = r"(spin|node|site|vertex|variable|var|qubit|index|idx|label|id|end|[snvxq])([0-9]{1,3}|[abcijkluv])"
 _FAMILIES = (
     ("i", "j", "k", "l", "m", "n"),
     ("u", "v"),
@@ -55,22 +57,22 @@ def header_of(cells: list[str], line: int) -> Header | None:
     if len(js) > 1 or (js and ("i" not in keys or (not values and "J" in cells and "i" in cells))):
         values.append(max(js, key=lambda column: (cells[column].startswith("J"), column)))
     families: dict[object, list[int]] = {}
+    ranks = {}
     for column, key in enumerate(keys):
-        if column not in values and (family := _family(key)):
-            families.setdefault(family, []).append(column)
+        if column not in values and (found := _family(key)):
+            families.setdefault(found[0], []).append(column)
+            ranks[column] = found[1]
     candidates = [columns for columns in families.values() if len(columns) > 1]
     if not values or not candidates:
         return None
-    names = [keys[column] for column in candidates[0]]
+    spins, *others = candidates
+    names = [keys[column] for column in spins]
     is_repeated = len(set(names)) < len(names) and names[0] not in _FAMILIES[-1]
-    if len(values) > 1 or len(candidates) > 1 or is_repeated:
-        what, rivals = ("value", values) if len(values) > 1 else ("spins", sum(candidates, []))  # noqa: RUF017
-        listed = ", ".join(repr(cells[column]) for column in rivals[:8])
+    if len(values) > 1 or others or is_repeated:
+        what, rivals = ("value", values) if len(values) > 1 else ("spins", [*chain(*candidates)])
+        listed = ", ".join(shown(cells[column]) for column in rivals[:8])
         raise InputError(f"line {line}: the columns {listed} could each be the {what}; rename those that are not")
-    spins = candidates[0]
-    if family := next((family for family in _FAMILIES if names[0] in family), None):
-        spins = sorted(spins, key=lambda column: family.index(key) if (key := keys[column]) in family else 0)
-    return Header(len(cells), tuple(spins), values[0])
+    return Header(len(cells), tuple(sorted(spins, key=ranks.__getitem__)), values[0])
 
 
 def _key(name: str) -> str:
@@ -78,9 +80,9 @@ def _key(name: str) -> str:
     return re.sub(r"\([^()]*\)|\[[^\[\]]*\]|[\W_]", "", name[:100]).lower()
 
 
-def _family(key: str) -> object:
-    """What the names of one file's spin columns have in common."""
+def _family(key: str) -> tuple[object, int] | None:
+    """What the names of one file's spin columns have in common, and the rank of this one among them."""
     if stem := re.fullmatch(_STEM, key):
-        return stem[1]
+        return stem[1], int(stem[2], 36)
     bare = re.sub(r"^(?:spin|node|site)(?=.)|(?<=.)(?:spin|node|site|vertex|id|index)$", "", key)
-    return next((family for family in _FAMILIES if key in family or bare in family), None)
+    return next(((family, family.index(bare)) for family in _FAMILIES if bare in family), None)

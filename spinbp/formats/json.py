@@ -8,8 +8,7 @@ from spinbp.errors import InputError, TooLargeError
 from spinbp.formats import document
 from spinbp.formats.settings import Settings
 from spinbp.formats.source import shown
-from spinbp.formats.tree import collector_paused
-from spinbp.limits import MAX_NESTING
+from spinbp.formats.tree import TOO_DEEP, collector_paused
 from spinbp.model import Model
 
 
@@ -33,7 +32,7 @@ def _tree(text: bytes) -> Any:
         where = f"line {error.lineno}, column {error.colno}"
         raise InputError(f"{where}: this is not valid JSON ({error.msg}); {remedy}") from None
     except RecursionError:
-        raise TooLargeError(f"nesting is past the limit of {MAX_NESTING} levels; flatten it") from None
+        raise TooLargeError(TOO_DEEP) from None
     except InputError:
         raise
     except ValueError:

@@ -17,7 +17,7 @@ _HEAD_ROWS = 100
 _HEAD_BYTES = 1 << 16
 _SAMPLE_ROWS = 8
 _ROW = rb"""(?m)^(?!sep=.$|"#[^"\n]*"[,;\t]*$)[ \t,;"]*[^\s#,;"][^\n]*"""
-_SIZE_LINE = r'[\s,;"]*([0-9]{1,18})(?:[\s,;"]+([0-9]{1,18}))?[\s,;"]*(?:#.*)?'
+_SIZE_LINE = r'[\s,;"]*([1-9][0-9]{0,17})(?:[\s,;"]+([0-9]{1,18}))?[\s,;"]*(?:#.*)?'
 _LOOKALIKES = {"\ufeff": "", "\u200b": "", "\u00a0": " ", "\u202f": " ", "\u3000": " ", "\u2212": "-"}
 
 
@@ -81,11 +81,17 @@ def dialect_of(lines: list[Line], *, is_own: bool) -> Dialect:
     ]
     if len(candidates) == 1:
         return candidates[0]
+    lines = [line._replace(text=re.sub(r'"[^"]*"', lambda cell: "".join(cell[0].split()), line.text)) for line in lines]
     scores = [sum(_likeness(line.cells(candidate)) for line in lines) for candidate in candidates]
     best = max(range(len(candidates) - 1), key=scores.__getitem__)
     # Rows split at tabs also split at blanks, and a file of tabs may hold rows typed with spaces.
     is_enough = scores[best] > 0 and (candidates[best].separator == "\t" or 2 * scores[best] >= scores[-1])
     return candidates[best if is_enough else -1]
+
+
+def is_miscut(cell: str) -> bool:
+    """Whether a cell is plainly several, so that the row was split at the wrong separator."""
+    return "\t" in cell or (" " in cell and all(map(is_number, cell.split())))
 
 
 def edge_layout(text: bytes, *, is_own: bool) -> Layout:
@@ -122,7 +128,7 @@ def _is_wordy(row: str) -> bool:
 def _likeness(cells: list[str]) -> int:
     """2 for a row of data, 1 for one that lacks a number, 0 for cells that were cut in the wrong places."""
     cells = list(filter(None, cells))[:20]
-    if len(cells) < 3 or any("\t" in cell or (" " in cell and all(map(is_number, cell.split()))) for cell in cells):
+    if len(cells) < 3 or any(map(is_miscut, cells)):
         return 0
     return 1 + any(map(is_number, cells))
 
@@ -130,7 +136,8 @@ def _likeness(cells: list[str]) -> int:
 def _below_header(text: bytes, lines: list[Line], at: int, header: Header, separator: str, size: Size | None) -> Layout:
     below = lines[at + 1 : at + 1 + _SAMPLE_ROWS]
     dialect = dialect_of(below, is_own=False)
-    if below and separator != BLANK and len(below[0].cells(dialect._replace(separator=separator))) >= header.width:
+    # The header's separator holds for the rows too, unless they were plainly written with another.
+    if separator != BLANK and (not below or below[0].text.count(separator) > 1 or below[0].text.count('"') % 2):
         dialect = dialect._replace(separator=separator)
     rows = [line.cells(dialect) for line in below]
     known = {cell for row in rows for cell in row}

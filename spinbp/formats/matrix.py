@@ -6,9 +6,9 @@ import numpy as np
 
 from spinbp.arrays import Bools, Floats, Ints, Names
 from spinbp.errors import InputError, TooLargeError
-from spinbp.formats.cells import BLANK, Rows, row_blocks
+from spinbp.formats.cells import Dialect, Rows, row_blocks
 from spinbp.formats.edges_writer import plain_terms, would_lose
-from spinbp.formats.layout import dialect_of, head_of, without_lookalikes
+from spinbp.formats.layout import Line, head_of, is_miscut, without_lookalikes
 from spinbp.formats.numbering import check_whole, is_numbered, spins_of
 from spinbp.formats.rows import text_rows
 from spinbp.formats.settings import CLOSING_LINE, Settings, with_preamble
@@ -24,13 +24,8 @@ def read(text: bytes, settings: Settings) -> Model:
     settings = with_preamble(settings, text)
     text = without_lookalikes(text)
     head = head_of(text)
-    if not head:
-        raise InputError("it has no rows of data; a matrix has a row of J for each spin")
-    dialect = dialect_of(head, is_own=False)
-    if dialect.separator == BLANK and len(head) <= 3:  # too narrow for its rows to look like data
-        narrow = (dialect._replace(separator=separator) for separator in ";,")
-        dialect = next((other for other in narrow if _is_narrow(head[-1].cells(other), len(head))), dialect)
-    blocks = list(row_blocks(text, dialect._replace(keeps_empty=dialect.separator != BLANK), head[0].start))
+    dialect = _dialect(head)
+    blocks = list(row_blocks(text, dialect, head[0].start)) if head else []
     if not blocks:
         raise InputError("it has no rows of data; a matrix has a row of J for each spin")
     labels, matrix, lines = _square(blocks, ValueReader(text, 0, dialect.separator))
@@ -68,15 +63,31 @@ def write(model: Model, separator: str) -> Iterator[bytes]:
     yield CLOSING_LINE
 
 
-def _is_narrow(cells: list[str], n_rows: int) -> bool:
-    return n_rows > 1 and len(cells) == 2 and not any(len(cell.split()) > 1 for cell in cells)
+def _dialect(head: list[Line]) -> Dialect:
+    """Unlike an edge list's, a row may have just two cells, and empty ones."""
+    for separator in ";,\t" if len(head) > 1 else "":
+        dialect = Dialect(separator, keeps_empty=True)
+        rows = [line.cells(dialect) for line in head[:3]]
+        if min(map(len, rows)) > 1 and not any(is_miscut(cell) for row in rows for cell in row[:20]):
+            return dialect
+    return Dialect()
+
+
+def _without_closing_separator(rows: Rows, n_rows: int) -> Rows:
+    """Drop the empty cell after a separator that ends each of the rows."""
+    last = rows.widths.cumsum() - 1
+    if (rows.widths != n_rows + 1).any() or rows.cells.lengths[last].any():
+        return rows
+    return Rows(rows.cells.pick(np.delete(np.arange(rows.cells.size), last)), rows.widths - 1, rows.lines)
 
 
 def _square(blocks: list[Rows], reader: ValueReader) -> tuple[Names, Floats, Ints]:
     """The labels, the matrix and the line of each of its rows. A data frame's labels may stand above and beside it."""
+    n_rows = sum(len(rows.widths) for rows in blocks)
+    blocks = [_without_closing_separator(rows, n_rows) for rows in blocks]
     widths, lines = np.concatenate([rows.widths for rows in blocks]), np.concatenate([rows.lines for rows in blocks])
     top, width = blocks[0].cells.pick(slice(widths[0])), int(widths[-1])
-    has_top, has_side = _margins(top, widths)
+    has_top, has_side = _margins(blocks[0].cells, widths, lines[0])
     n_spins = len(widths) - has_top
     if (is_wrong := widths[has_top:] != n_spins + has_side).any():
         row = int(is_wrong.argmax()) + has_top
@@ -101,25 +112,21 @@ def _square(blocks: list[Rows], reader: ValueReader) -> tuple[Names, Floats, Int
     return labels, _filled(np.concatenate(parts), lines[has_top:]), lines[has_top:]
 
 
-def _margins(top: Texts, widths: Ints) -> tuple[int, int]:
+def _margins(cells: Texts, widths: Ints, line: int) -> tuple[int, int]:
     """How many rows above the matrix, and columns beside it, hold labels: 0 or 1 of each."""
-    if len(widths) == 1:
-        return 0, 0
+    top = cells.pick(slice(widths[0]))
     numbers = top.numbers(decimal_comma=True)
     is_words = np.isnan(numbers).all() and top.lengths[1:].all()
-    if len(widths) == widths[0] + 1 == widths[-1]:
-        return 1, 1
     if len(widths) == widths[0] + 1:
-        return int(is_words or np.array_equal(numbers, np.arange(top.size))), 0
-    has_corner = is_words or (not top.lengths[0] and _counts_on(top, numbers))
-    return int(has_corner), int(has_corner)
-
-
-def _counts_on(top: Texts, numbers: Floats) -> bool:
-    """Whether the cells after an empty corner are labels, and not a row with a blank diagonal."""
-    return bool(
-        top.lengths[1:].all() and (np.diff(numbers[1:]) > 0).all() and top.pick(slice(1, None)).integers() is not None
-    )
+        has_side = int(widths[-1] == len(widths))
+        return int(has_side or is_words or np.array_equal(numbers, np.arange(top.size))), has_side
+    if len(widths) == 1 or not (is_words or (not top.lengths[0] and top.lengths[1:].all())):
+        return 0, 0
+    if np.isnan(numbers[1:]).any() or cells.lengths[top.size + 1 :][:1].any():
+        return 1, 1
+    if top.pick(slice(1, None)).integers() is None or not cells.lengths[top.size :][:1].any():
+        return 0, 0
+    raise InputError(f"line {line}: this row could be labels or couplings; fill the empty diagonal with zeros")
 
 
 def _labels(top: Texts, side: list[str], line: int) -> Names:

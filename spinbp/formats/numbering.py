@@ -49,6 +49,8 @@ def spins_of(mentions: Ints | Texts, place: Place, clean: Callable[[str], str] |
     names = list(map(clean, written)) if clean else written
     if respelt := {name: str(canonical(name)) for name in filter(re.compile(_NUMBER_LIKE).match, names)}:
         names = [respelt.get(name, name) for name in names]
+    if not mentions.buffer.isascii():
+        names = _in_first_spelling(names)
     if "" in names:
         raise InputError(f"{place(firsts[names.index('')])}: a label is empty; give the spin a name")
     if all(map(re.compile(_PLAIN_INTEGER).match, names)):
@@ -77,6 +79,16 @@ def check_whole(labels: Names, indices: Ints, place: Place, *, decimal_comma: bo
             raise InputError(
                 f"{where}: the label {shown(name)} is not a whole number; a row holds its spins and then one value"
             )
+
+
+def _in_first_spelling(names: list[str]) -> list[str]:
+    """An accent may be part of its letter or follow it. Both look the same, so they are one label."""
+    from unicodedata import is_normalized, normalize
+
+    if is_normalized("NFC", "\n".join(names)):
+        return names
+    spellings: dict[str, str] = {}
+    return [spellings.setdefault(normalize("NFC", name), name) for name in names]
 
 
 def _first_mentions(mentions: Texts) -> Ints:

@@ -12,6 +12,7 @@ from spinbp.model import Convention, Model
 _KEY = rb"(?i:spins|couplings|fields|factors|evidence|random|name|convention|potts|repeats|offset)"
 _FIRST_ROW = rb"(?:\s|#[^\n]*)*+"
 _BY_CONTENT = {
+    "edges": rb"\s*(?:[0-9]|#[ \t]*spinbp[ \t]+edges\b)",
     "matrix": rb"\s*#[ \t]*spinbp[ \t]+matrix\b",
     "uai": rb"(?:\s|#[^\n]*|c [^\n]*)*+(?i:MARKOV|BAYES)(?:[ \t]*(?:#[^\n]*)?(?:\n|\Z)|(?:\s+[0-9]+){4})",
     "json": rb'\s*(?:\{\s*["}]|\[\s*[\[{])',
@@ -52,8 +53,6 @@ def load(
 
 
 def _recognised(text: bytes) -> str:
-    if re.match(rb"\s*[0-9]", text):
-        return "edges"
     format = next((format for format, opening in _BY_CONTENT.items() if re.match(opening, text)), "edges")
     # A title such as "Run: 3" above an edge list opens like YAML.
     if format == "yaml" and re.search(rb"""(?m)^[ \t"]*-?[0-9]+"?[ \t,;]+"?-?[0-9]""", text[:4096]):

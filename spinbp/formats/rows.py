@@ -42,14 +42,14 @@ def text_rows(
         blocks = [column[first : first + step] for column in columns]
         count = len(blocks[0])
         if widths is None and _is_numeric(blocks[0]):  # its own text is the template, and is never split into cells
-            lines = _number_lines(blocks.pop(0), separator, n_cells, infinity)
-            template = opening + lines.replace(b"\n", rest + opening) + rest
+            text, row_end = _number_text(blocks.pop(0), separator, n_cells, infinity)
+            template = opening + text.replace(row_end, rest + opening) + rest
         else:
             template = (pieces[0].encode() + rest) * count
         cells = [b""] * (count * len(blocks))
         for index, block in enumerate(blocks):
             if _is_numeric(block):
-                cells[index :: len(blocks)] = _number_lines(block, separator, n_cells, infinity).split(b"\n")
+                cells[index :: len(blocks)] = bytes.split(*_number_text(block, separator, n_cells, infinity))
             else:
                 texts = block.tolist() if block.ndim == 1 else map(separator.join, block.tolist())
                 cells[index :: len(blocks)] = map(str.encode, texts)
@@ -77,8 +77,8 @@ def _is_numeric(column: Names) -> bool:
     return column.dtype.kind in "biuf"
 
 
-def _number_lines(block: Names, separator: str, n_cells: int, infinity: str) -> bytes:
-    """A line for each row, as part of a job of `n_cells` cells. Axes past the second nest in brackets."""
+def _number_text(block: Names, separator: str, n_cells: int, infinity: str) -> tuple[bytes, bytes]:
+    """The rows' text and the byte between rows, in a job of `n_cells` cells. Axes past the second nest in brackets."""
     numbers = block.ravel() if block.ndim <= 2 else block.reshape(-1, *block.shape[2:])
     if n_cells <= FEW_NUMBERS or not np.isfinite(block).all():
         text = repr(numbers.tolist()).replace(" ", "").lower().replace("inf", infinity).encode()
@@ -87,10 +87,10 @@ def _number_lines(block: Names, separator: str, n_cells: int, infinity: str) -> 
 
         text = orjson.dumps(np.ascontiguousarray(numbers), option=orjson.OPT_SERIALIZE_NUMPY)
     if (per_row := block.size // len(block)) == 1:
-        return text[1:-1].replace(b",", b"\n")
+        return text[1:-1], b","
     chars = np.frombuffer(bytearray(text), np.uint8)[1:-1]
     commas = np.flatnonzero(chars == ord(","))
     chars[commas] = ord(separator[0])
     chars[commas[per_row - 1 :: per_row]] = ord("\n")
     lines = chars.tobytes()
-    return lines if len(separator) == 1 else lines.replace(separator[0].encode(), separator.encode())
+    return lines if len(separator) == 1 else lines.replace(separator[0].encode(), separator.encode()), b"\n"

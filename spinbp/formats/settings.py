@@ -51,6 +51,8 @@ class Settings(NamedTuple):
     def of(cls, model: Model) -> "Settings":
         """The settings under which the couplings of `model` are written."""
         potts = next((group.q for group in model.groups if isinstance(group, Equal)), None)
+        if not model.n_factors and model.convention != "qubo" and model.alphabets[0][:2] == BINARY:
+            potts = len(model.alphabets[0])
         convention = None if model.convention == "minus" else model.convention
         return cls(convention, potts, offset=float(model.offset) or None, name=model.name)
 

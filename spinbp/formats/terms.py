@@ -27,7 +27,9 @@ def bad_value(where: str, written: object, value: float) -> InputError:
         return InputError(f"{where}: {shown(written)} is past the limit of {MAX_MAGNITUDE:g}; rescale the values")
     if written in ("", None):
         return InputError(f"{where}: the value is missing; fill it in")
-    return InputError(f"{where}: the value {shown(written)} is not a finite number; correct it")
+    if isinstance(written, list | dict):
+        return InputError(f"{where}: expected one number, but found {shown(written)}; check the brackets and `potts`")
+    return InputError(f"{where}: the value {shown(written)} is not a finite number; write one such as -1234.5")
 
 
 def coupling_groups(
@@ -54,7 +56,7 @@ def coupling_groups(
                 f"{place(rows[row])}: spin {shown(labels[ordered[row, column]])} stands twice in one coupling; "
                 "name each spin once, and look for a stray cell or a decimal comma"
             )
-        if (first := first_equal(ordered)) is not None:
+        if (first := _first_copies(ordered)) is not None:
             distinct, kept = _merged(first, kept, rows, place, settings)
             scopes = scopes.take(distinct, axis=0)
         groups.append(settings.group(scopes, kept))
@@ -72,9 +74,12 @@ def written_terms(model: Model, settings: Settings) -> tuple[list[tuple[Ints, Fl
     terms = []
     for arity in sorted({len(group.shape) for group in fitting}, key=lambda arity: (arity == 1, arity)):
         alike = [group for group in fitting if len(group.shape) == arity]
-        scopes = np.concatenate([group.scopes for group in alike], dtype=np.int32)
-        terms.append((scopes, settings.signed(np.concatenate([group.values for group in alike]))))
-        if first_equal(_ordered(scopes)) is not None:
+        scopes, values = alike[0].scopes.astype(np.int32, copy=False), alike[0].values
+        if len(alike) > 1:
+            scopes = np.concatenate([group.scopes for group in alike], dtype=np.int32)
+            values = np.concatenate([group.values for group in alike])
+        terms.append((scopes, settings.signed(values)))
+        if _first_copies(_ordered(scopes)) is not None:
             settings = settings._replace(repeats="sum")
     return terms, settings
 
@@ -104,6 +109,16 @@ def _ordered(scopes: Ints) -> Ints:
     if scopes.shape[1] != 2:
         return scopes if scopes.shape[1] == 1 else np.sort(scopes, axis=1)
     return np.stack([np.minimum(*scopes.T), np.maximum(*scopes.T)], axis=1)
+
+
+def _first_copies(ordered: Ints) -> Ints | None:
+    """As `first_equal`. Fields are cleared without a sort, by marking their spins."""
+    if ordered.shape[1] == 1:
+        has_field = np.zeros(ordered.max() + 1, dtype=bool)
+        has_field[ordered] = True
+        if np.count_nonzero(has_field) == len(ordered):
+            return None
+    return first_equal(ordered)
 
 
 def _merged(first: Ints, values: Floats, rows: Ints, place: Place, settings: Settings) -> tuple[Ints, Floats]:

@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,12 @@ from spinbp.formats.source import shown
 from spinbp.formats.terms import bad_value, first_bad_value
 from spinbp.formats.texts import Texts
 from spinbp.labels import canonical
+from spinbp.limits import MAX_NESTING
 
 Path = tuple[str | int, ...]
 PathOf = Callable[[int], Path]
+
+TOO_DEEP = f"nesting is past the limit of {MAX_NESTING} levels; flatten it"
 
 _INFINITY = {".inf", "inf", "infinity"}
 _NOTHING = (None, "", "null", "Null", "NULL", "~")
@@ -107,6 +111,8 @@ def mentions_of(nodes: Sequence[Any], path_of: PathOf) -> Ints | Texts:
         return np.array(nodes, dtype=np.int64)
     if (bad := first_misfit(nodes, str, int, float)) is not None:
         raise fault(path_of(bad), f"expected a label, but found {shown(nodes[bad])}; write a name or a whole number")
+    if float in types and (odd := [at for at, node in enumerate(nodes) if type(node) is float and not isfinite(node)]):
+        raise fault(path_of(odd[0]), f"expected a label, but found {nodes[odd[0]]}; write a name or a whole number")
     texts = Texts.of(nodes if types == {str} else list(map(str, nodes)))
     if b"\0" in texts.buffer[: texts.lengths.sum()]:
         raise fault(path_of(next(at for at, node in enumerate(nodes) if "\0" in str(node))), "a label holds a NUL")

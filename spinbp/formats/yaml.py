@@ -1,5 +1,6 @@
 """YAML, read from the parser's events so that every scalar stays the text that was written."""
 
+import re
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
@@ -9,7 +10,8 @@ from spinbp.errors import InputError, TooLargeError
 from spinbp.formats import document
 from spinbp.formats.settings import Settings
 from spinbp.formats.source import line_at, shown
-from spinbp.formats.tree import KeyPathError, collector_paused
+from spinbp.formats.texts import is_number
+from spinbp.formats.tree import TOO_DEEP, KeyPathError, collector_paused
 from spinbp.limits import MAX_ALIASED_VALUES, MAX_NESTING
 from spinbp.model import Model
 
@@ -60,7 +62,7 @@ def _tree(text: bytes) -> Any:
             open_nodes.append((items, event))
             items = []
             if len(open_nodes) > MAX_NESTING:
-                raise TooLargeError(f"{_place(event)}: nesting is past the limit of {MAX_NESTING} levels; flatten it")
+                raise TooLargeError(f"{_place(event)}: {TOO_DEEP}")
         elif kind in _ENDS:
             outer, start = open_nodes.pop()
             outer.append(items if kind is yaml.SequenceEndEvent else _mapping(items, start, text))
@@ -93,6 +95,8 @@ def _size(node: Any, sizes: dict[int, int]) -> int:
 
 
 def _mapping(items: list[Any], start: Any, text: bytes) -> dict[str, Any]:
+    if start.flow_style and "" in items:
+        items = _with_distributions_whole(items)
     keys = items[::2]
     try:
         mapping = dict(zip(keys, items[1::2], strict=True))
@@ -106,6 +110,18 @@ def _mapping(items: list[Any], start: Any, text: bytes) -> dict[str, Any]:
         del mapping["<<"]
         return merged | mapping
     return mapping
+
+
+def _with_distributions_whole(items: list[Any]) -> list[Any]:
+    """Between braces, YAML cuts `normal:0,1` at the comma, and takes the 1 for a key without a value."""
+    whole: list[Any] = []
+    for key, value in zip(items[::2], items[1::2], strict=True):
+        is_tail = whole and value == "" and isinstance(key, str) and is_number(key)
+        if is_tail and isinstance(whole[-1], str) and re.fullmatch(r"(?i)(normal|uniform):[^,]+", whole[-1]):
+            whole[-1] += f",{key}"
+        else:
+            whole += key, value
+    return whole
 
 
 def _children(events: Iterator[Any]) -> Iterator[Any]:
@@ -153,6 +169,8 @@ def _place(event: Any) -> str:
 
 def _syntax_message(error: yaml.MarkedYAMLError, text: bytes) -> str:
     line = error.problem_mark.line if error.problem_mark else 0
+    if "nesting" in str(error.problem):  # the parser's own limit, met while it looks ahead
+        return f"line {line + 1}: {TOO_DEEP}"
     opened = error.context_mark
     context = f" {error.context} from line {opened.line + 1}" if opened and opened.line != line else ""
     has_tab = any(row.lstrip(b" ").startswith(b"\t") for row in text.split(b"\n", line + 1)[line : line + 1])

@@ -25,8 +25,8 @@ def joints(run: Elimination) -> Iterator[tuple[Visit, Joint]]:
             outside = links.pop(number) if step.message_shape else np.ones((1, lanes))
         assert not isinstance(conditional, Choices | Gaps)
         joint = partial(summed_onto, outside) if conditional is None else conditional.joint(step, outside)
-        for shape, axes, row in step.ports:
-            pools[shape][..., row + block.start : row + block.stop, :] = joint(axes)
+        for port in step.ports:
+            pools[port.pool][..., port.rows(block), :] = joint(port.axes)
         for link in step.links:
             links[link.step] = joint(link.axes)
         yield visit, joint

@@ -55,7 +55,7 @@ class Elimination:
         instances: Instances | None = None,
     ) -> None:
         self.model, self.plan, self.semiring, self.matrices = model, plan, semiring, matrices
-        self.steps = plan.steps(fused=matrices is not None)
+        self.steps = plan.steps(matrices.form if matrices else "single")
         self._footprint, self._segment, self._instances = (matrices or semiring).footprint, segment, instances
         self._pools: defaultdict[Shape, Element] = defaultdict(dict)
         self._weight_pools: dict[Shape, Element] = {}
@@ -123,14 +123,15 @@ class Elimination:
         emit = _ignore if is_replay else partial(self.add_to_total, step.scope[0, block])
         matrices = self.matrices if number >= len(self.plan.batched) else None
         inputs: Inputs = [(link.axes, links.pop(link.step)) for link in step.links]
-        for shape, axes, row in step.ports:
-            pool = self._weight_pool(shape, matrices, emit) if matrices else self._pools[shape]
-            rows = slice(row + block.start, row + block.stop)
-            inputs.append((axes, {part: table[..., rows, :] for part, table in pool.items()}))
+        inputs += self._ports(step, block, matrices, emit)
         for feed in step.feeds:
             if element := self._factors(step, feed, block, is_replay):
                 inputs.append((feed.axes, matrices.from_logs(element, emit) if matrices else element))
-        message, conditional = (matrices or self.semiring).eliminate(step, block, inputs, emit)
+        if matrices and step.chain:
+            ports = {key: self._ports(stage, slice(None), matrices, emit) for key, stage in step.chain.steps.items()}
+            message, conditional = matrices.chain(step, inputs[0][1], ports, emit), None
+        else:
+            message, conditional = (matrices or self.semiring).eliminate(step, block, inputs, emit)
         if not step.message_shape:
             for part in message.keys() & {"count", "variance"}:
                 emit(part, message[part])
@@ -140,6 +141,14 @@ class Elimination:
             shape = step.message_shape
             absorb(self._pools[shape], self.plan.pools[shape].rows, step.rows[block], message)
         return Visit(number, step, block, conditional)
+
+    def _ports(self, step: Step, block: slice, matrices: MatrixProducts | None, emit: Emit) -> Inputs:
+        inputs = []
+        for port in step.ports:
+            pool = self._weight_pool(port.pool, matrices, emit) if matrices else self._pools[port.pool]
+            rows = port.rows(block)
+            inputs.append((port.axes, {part: table[..., rows, :] for part, table in pool.items()}))
+        return inputs
 
     def _factors(self, step: Step, feed: Feed, block: slice, is_replay: bool) -> Element:
         """The product of each bucket's factors from one feed."""

@@ -88,14 +88,14 @@ class Solver:
 
     def schedule(self, semiring: MaxSum, n_betas: int, threads: int | None) -> tuple[int, int, float]:
         """The lanes in a run, the runs at a time, and their memory."""
-        steps = self.plan.steps(fused=self._matrices(semiring) is not None)
+        steps = self.plan.steps("fused" if self._matrices(semiring) else "single")
         entries = max(1, sum(step.entries * step.n_buckets for step in steps))
         widest = max((step.entries for step in steps), default=1)
         lanes = min(
             max(_LANES_ON_LARGE_GRAPHS, _ENTRIES_PER_RUN // entries, len(steps) // 16), BLOCK_ENTRIES_IN_LANES // widest
         )
         lanes = lanes if lanes >= _LANES_ON_LARGE_GRAPHS else 1
-        threads = min(threads or _cores(), n_betas, ceil(entries * n_betas / _ENTRIES_WORTH_A_THREAD))
+        threads = min(threads or cores(), n_betas, ceil(entries * n_betas / _ENTRIES_WORTH_A_THREAD))
         lanes = ceil(n_betas / (threads * ceil(n_betas / (threads * lanes))))
         while True:
             needed = threads * self.memory(semiring.at(np.ones(lanes)))
@@ -109,7 +109,7 @@ class Solver:
     def _cost(self, algebra: MaxSum | MatrixProducts, lanes: int, reserve: float) -> Cost:
         """The first cost that fits, which recomputes least, or else the smallest."""
         tried = []
-        steps = self.plan.steps(fused=isinstance(algebra, MatrixProducts))
+        steps = self.plan.steps(algebra.form if isinstance(algebra, MatrixProducts) else "single")
         for cost in costs(self.plan, steps, algebra.footprint, lanes):
             tried.append(Cost(cost.bytes + reserve, cost.segment))
             if self.limit.allows(tried[-1].bytes):
@@ -123,5 +123,5 @@ class Solver:
         return run
 
 
-def _cores() -> int:
+def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

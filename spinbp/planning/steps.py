@@ -43,7 +43,11 @@ class Port(NamedTuple):
 
     pool: Shape
     axes: Axes
-    row: int
+    row: int | Ints
+    """In a chain, each bucket's own."""
+
+    def rows(self, block: slice) -> slice | Ints:
+        return slice(self.row + block.start, self.row + block.stop) if isinstance(self.row, int) else self.row[block]
 
 
 class Link(NamedTuple):
@@ -51,6 +55,13 @@ class Link(NamedTuple):
 
     step: int
     axes: Axes
+
+
+class Chain(NamedTuple):
+    """Buckets that each take the message of the one before. `sequence` names the step whose next bucket comes up."""
+
+    steps: dict[int, "Step"]
+    sequence: list[int]
 
 
 class Step(NamedTuple):
@@ -68,6 +79,8 @@ class Step(NamedTuple):
     """The table entries that one bucket works on."""
     rows: Ints | None = None
     """Where each message is absorbed in its pool; None for a root, and for a message that a link carries."""
+    chain: Chain | None = None
+    """If given, the step stands for this chain, from its link to its message."""
 
     @property
     def n_buckets(self) -> int:

@@ -12,8 +12,10 @@ import numpy as np
 
 from spinbp.arrays import Ints
 from spinbp.factors import Table
-from spinbp.model import Model, number_spins
-from spinbp.planning.core import Core, Scope
+from spinbp.model import Model
+from spinbp.planning.core import Core
+from spinbp.planning.core_tables import CoreTables
+from spinbp.planning.sorting import distinct_columns, sort_columns, sort_keys, split_by_column
 from spinbp.planning.steps import Axes, Feed, Pool, Port, Shape, Step
 
 _LARGEST_POOLED_FACTOR = 256
@@ -31,7 +33,7 @@ def wire(model: Model, rounds: list[Ints], core_spins: Ints) -> tuple[list[Step]
 class _Wiring:
     def __init__(self, model: Model, rounds: list[Ints], core_spins: Ints) -> None:
         self.model = model
-        self.core_tables: list[tuple[Scope, Feed | Port]] = []
+        self.core_tables = CoreTables(len(core_spins))
         self.steps: list[Step] = []
         self.n_batched = model.n_spins - len(core_spins)
         self.place = np.empty(model.n_spins, dtype=np.int32)
@@ -58,14 +60,14 @@ class _Wiring:
         group = self.model.groups[index]
         places = self.place.take(group.scopes.T)
         if not isinstance(group, Table):
-            _sort_columns(places)
+            sort_columns(places)
         buckets, factors = places.min(axis=0), None
         if (is_batched := buckets < self.n_batched).sum() < len(buckets):
             self._feed_core(index, np.flatnonzero(~is_batched), places.compress(~is_batched, axis=1))
             factors = np.flatnonzero(is_batched)
             buckets, places = buckets.take(factors), places.take(factors, axis=1)
         for axes, members in self._split_by_axes(buckets, places):
-            order, ordered = _sorted(buckets[members], self.n_batched)
+            order, ordered = sort_keys(buckets[members], self.n_batched)
             order = order if isinstance(members, slice) else members.take(order)
             order = order if factors is None else factors.take(order)
             cuts = ordered.searchsorted(self.starts.astype(ordered.dtype))
@@ -96,8 +98,8 @@ class _Wiring:
         rows = np.empty(places.shape[1], dtype=np.int32)
         core_rows, batched = 0, slice(None)
         if (is_core := places[0] >= self.n_batched).any():
-            scopes, rows[is_core] = _distinct_columns(places.compress(is_core, axis=1) - self.n_batched)
-            self.core_tables += [(tuple(scope), Port(shape, (), row)) for row, scope in enumerate(scopes.T.tolist())]
+            scopes, rows[is_core] = distinct_columns(places.compress(is_core, axis=1) - self.n_batched)
+            self.core_tables.add_pool(shape, scopes)
             core_rows, batched = scopes.shape[1], ~is_core
             places = places.compress(~is_core, axis=1)
         n_rows = core_rows
@@ -119,10 +121,10 @@ class _Wiring:
         group = self.model.groups[index]
         if prod(group.shape) > _LARGEST_POOLED_FACTOR:
             for row, scope in enumerate((places.T - self.n_batched).tolist()):
-                self.core_tables.append((tuple(scope), Feed(index, (), factors[row : row + 1])))
+                self.core_tables.add_feed(tuple(scope), Feed(index, (), factors[row : row + 1]))
             return
         ranks = (places[:, None] > places).sum(axis=1)
-        for axes, members in _split_by_column(ranks):
+        for axes, members in split_by_column(ranks):
             order = np.argsort(axes)
             scope = group.scopes[factors[members]].T
             shape = tuple(group.shape[axis] for axis in order)
@@ -135,14 +137,14 @@ class _Wiring:
         if not scope.size:
             return
         separator = self.place.take(scope[1:])
-        _sort_columns(separator, scope[1:])
+        sort_columns(separator, scope[1:])
         if len(separator):
             # Messages then reach their pools in order of address, whatever the labels.
-            order = _sorted(separator[0])[0]
+            order = sort_keys(separator[0])[0]
             scope, separator = scope.take(order, axis=1), separator.take(order, axis=1)
         sizes = {len(alphabet) for alphabet in self.model.alphabets}
         shapes = (
-            _split_by_column(self.model.n_states[scope]) if len(sizes) > 1 else [((*sizes,) * len(scope), slice(None))]
+            split_by_column(self.model.n_states[scope]) if len(sizes) > 1 else [((*sizes,) * len(scope), slice(None))]
         )
         for shape, members in shapes:
             yield Step(scope[:, members], shape, 1, [], [], [], len(shape), prod(shape)), separator[:, members]
@@ -155,56 +157,4 @@ class _Wiring:
         if len(places) > 1:
             for neighbours in self.neighbours:
                 axes += neighbours.take(buckets) < places
-        return _split_by_column(axes)
-
-
-def _sort_columns(keys: Ints, along: Ints | None = None) -> None:
-    """Sort each short column of `keys` in place, and move the columns of `along` with it."""
-    for last in range(len(keys) - 1, 0, -1):
-        for row in range(last):
-            is_swapped = keys[row] > keys[row + 1]
-            for array in [keys] if along is None else [keys, along]:
-                difference = (array[row] ^ array[row + 1]) * is_swapped
-                array[row] ^= difference
-                array[row + 1] ^= difference
-
-
-def _sorted(keys: Ints, bound: int | None = None) -> tuple[Ints, Ints]:
-    """The order that sorts the keys, and the keys in that order. Distinct keys below a `bound` are placed directly."""
-    indices = np.arange(len(keys), dtype=np.int32)
-    if bound is not None and bound < 4 * len(keys):
-        slots = np.full(bound, -1, dtype=np.int32)
-        slots[keys] = indices
-        is_filled = slots >= 0
-        if np.count_nonzero(is_filled) == len(keys):
-            return slots[is_filled], np.arange(bound, dtype=np.int32)[is_filled]
-    packed = keys.astype(np.int64)
-    packed <<= 32
-    packed |= indices
-    packed.sort()
-    return packed.astype(np.int32), np.right_shift(packed, 32, out=packed).astype(np.int32)
-
-
-def _distinct_columns(matrix: Ints) -> tuple[Ints, Ints]:
-    """The distinct columns of a matrix of natural numbers, and the index of each column among them."""
-    index = np.zeros(matrix.shape[1], dtype=np.int64)
-    count = 1
-    for row in matrix:
-        low, high = int(row.min()), int(row.max())
-        if low < high:
-            codes, index = number_spins(index * (high + 1) + row if count > 1 else row.astype(np.int64))
-            count = len(codes)
-    examples = np.empty(count, dtype=np.intp)
-    examples[index] = np.arange(len(index))
-    return matrix[:, examples], index
-
-
-def _split_by_column(matrix: Ints) -> Iterator[tuple[tuple[int, ...], Ints | slice]]:
-    """Each distinct column, with where it occurs."""
-    if (matrix == matrix[:, :1]).all():
-        yield tuple(matrix[:, 0].tolist()), slice(None)
-        return
-    columns, index = _distinct_columns(matrix)
-    order = np.argsort(index.astype(np.min_scalar_type(columns.shape[1])), kind="stable").astype(np.int32)
-    members = np.split(order, np.cumsum(np.bincount(index))[:-1])
-    yield from zip(map(tuple, columns.T.tolist()), members, strict=True)
+        return split_by_column(axes)

@@ -61,6 +61,8 @@ def needs_loopy_bp(model: Model, method: str, options: Options) -> bool:
     """Whether to iterate. On a forest belief propagation is elimination, and the exact engine answers."""
     if method not in ("exact", "bp"):
         raise InputError(f"method must be 'exact' or 'bp', not {method!r}")
+    for name in options.keys() - Options.__annotations__:
+        raise TypeError(f"unexpected keyword argument {name!r}")
     checked(options)
     if options and method == "exact":
         raise InputError(f"{next(iter(options))} is an option of belief propagation; add method='bp' or leave it out")

@@ -28,6 +28,8 @@ _MAX_WORKERS = 1024
 _ENTRIES_PER_BATCH = 2**17
 _VALUES_PER_BATCH = 2**18
 _LARGEST_BATCH = 2048
+_EVEN_SHARES = 4
+"""Batches come in multiples of this, so that a few workers finish together."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -100,7 +102,7 @@ def average(
     samples, seed = whole_number(samples, "samples", least=1, most=_MAX_SAMPLES), checked_seed(seed)
     if workers is not None and scheduler is not None:
         raise InputError("--workers uses local cores and --scheduler a cluster; give one of them")
-    seeds, size = range(seed * _MAX_SAMPLES, seed * _MAX_SAMPLES + samples), _batch_size(recipe, len(grid))
+    seeds, size = range(seed * _MAX_SAMPLES, seed * _MAX_SAMPLES + samples), _batch_size(recipe, len(grid), samples)
     batches = (seeds[start : start + size] for start in range(0, samples, size))
     workers = 1 if workers is None else whole_number(workers, "workers", least=1, most=_MAX_WORKERS)
     workers, limit = min(workers, ceil(samples / size)), MemoryLimit(max_memory)
@@ -116,12 +118,13 @@ def average(
     return _record(total, grid, names, seed)
 
 
-def _batch_size(recipe: Recipe, n_betas: int) -> int:
+def _batch_size(recipe: Recipe, n_betas: int, samples: int) -> int:
     """Set by the question alone, since it decides the order of every sum. Wide graphs gain nothing from company."""
     across = recipe.n_spins // max(recipe.shape)
     widths = {"grid": across, "torus": 2 * across, "regular": recipe.n_spins * max(0, recipe.degree - 2) // 6}
     entries = recipe.n_spins * (recipe.potts or 2) ** min(1 + widths.get(recipe.graph, 1), 64)
-    return int(max(1, min(_ENTRIES_PER_BATCH // entries, _VALUES_PER_BATCH // n_betas, _LARGEST_BATCH)))
+    most: int = max(1, min(_ENTRIES_PER_BATCH // entries, _VALUES_PER_BATCH // n_betas, _LARGEST_BATCH))
+    return samples if samples <= most else ceil(samples / (_EVEN_SHARES * ceil(samples / most / _EVEN_SHARES)))
 
 
 def _solve(recipe: Recipe, betas: Floats, columns: tuple[str, ...], max_memory: float | None, seeds: range) -> Tally:

@@ -1,6 +1,5 @@
 """The infinite Bethe lattice, by the replica-symmetric cavity method."""
 
-import os
 from collections.abc import Callable
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ import numpy as np
 
 from spinbp import progress
 from spinbp.arrays import Bools, Floats, Ints
+from spinbp.engine.solver import cores
 from spinbp.ensembles.population import Lattice, Population
 from spinbp.queries.arguments import checked_betas
 from spinbp.random_instances import checked_seed, whole_number
@@ -94,10 +94,9 @@ def bethe(
     )
     stable = growth < 0
     if lattice.fields.is_zero:
-        # Known exactly where there is no magnetic order. Near the transition the measured growth is lost in noise.
-        for row in range(len(grid)):
-            is_ordered, is_glassy = lattice.symmetric_point(grid[row : row + 1])
-            stable[row] = stable[row] or not is_glassy[0] if is_ordered[0] else not is_glassy[0]
+        # Near a transition the measured growth is lost in noise, but there the symmetric point decides.
+        is_ordered, is_glassy = lattice.symmetric_point(grid)
+        stable = ~is_glassy | (is_ordered & stable)
     values: dict[str, Any] = dict(zip(COLUMNS, means.T + 0.0, strict=True))
     values |= {f"{name}_error": error for name, error in zip(COLUMNS, errors.T, strict=True)}
     return Bethe(
@@ -115,7 +114,7 @@ def bethe(
 
 def _estimates(lattice: Lattice, betas: Floats, size: int, stages: tuple[int, ...], seed: int) -> list[Estimate]:
     """Threads share blocks of betas."""
-    threads = os.cpu_count() or 1
+    threads = cores()
     lanes = max(1, min(_MESSAGES_PER_BLOCK // size, len(betas) // threads))
     stopped = Event()
     with progress.task("Iterating", len(betas)) as advance, ThreadPoolExecutor(threads) as pool:

@@ -23,8 +23,10 @@ class Lattice:
 
     def symmetric_point(self, betas: Floats) -> tuple[Bools, Bools]:
         """Without fields: whether zero messages are unstable towards magnetic order, and towards a glass."""
-        slopes = np.tanh(betas[:, None] * _evenly(self.couplings))
-        return (self.degree - 1) * np.abs(slopes.mean(axis=1)) > 1, (self.degree - 1) * (slopes**2).mean(axis=1) > 1
+        couplings = _evenly(self.couplings)
+        slopes = (np.tanh(beta * couplings) for beta in betas)
+        gains = (self.degree - 1) * np.array([(abs(slope.mean()), (slope**2).mean()) for slope in slopes])
+        return gains[:, 0] > 1, gains[:, 1] > 1
 
 
 class Population:

@@ -16,7 +16,8 @@ from spinbp.labels import canonical
 from spinbp.model import FREE, Model, number_spins
 
 OCCURRENCES = "num_occurrences"
-_IGNORED = re.compile(r"(?i)|energy|chain_break_fraction|is_feasible|index|sample|unnamed: \d+")
+_IGNORED = re.compile(r"(?i)|energy|chain_break_fraction|is_feasible|index|id|sample|step|sweep|beta|unnamed: \d+")
+_WEIGHT = re.compile(r"(?i)count|weight|freq|occur|multiplicity|prob|^n$")
 _MAX_OCCURRENCES = 10**12
 _UNKNOWN = -1
 
@@ -54,6 +55,14 @@ class Decoder:
     def _spin_of(self) -> dict[str, int]:
         return dict(zip(map(str, self.model.labels.tolist()), range(self.model.n_spins), strict=True))
 
+    @cached_property
+    def _respelt(self) -> dict[str, int]:
+        """Letter case counts only between labels that differ in nothing else."""
+        spins: dict[str, int] = {}
+        for label, spin in self._spin_of.items():
+            spins[label.lower()] = _UNKNOWN if label.lower() in spins else spin
+        return spins
+
     @property
     def is_ascii(self) -> bool:
         """Whether all labels and states are, so that any other character in a file is a slip."""
@@ -62,16 +71,23 @@ class Decoder:
     def spins_named(self, header: Sequence[str]) -> list[int]:
         """The spin that each cell names, or -1."""
         spin_of = self._spin_of
-        return [spin_of[name] if name in spin_of else spin_of.get(_key(name), _UNKNOWN) for name in header]
+        return [
+            spin_of[name] if name in spin_of else self._respelt.get(_key(name).lower(), _UNKNOWN) for name in header
+        ]
 
-    def columns(self, header: Sequence[str]) -> Columns:
+    def columns(self, header: Sequence[str], example: Sequence[str] = ()) -> Columns:
+        """Another column is ignored if its name, or its cell in the `example` row, shows it is no spin or weight."""
         spins, occurrences = [_UNKNOWN] * self.model.n_spins, None
         for column, (name, spin) in enumerate(zip(header, self.spins_named(header), strict=True)):
             if spin != _UNKNOWN and spins[spin] == _UNKNOWN:
                 spins[spin] = column
             elif name.strip().lower() == OCCURRENCES and occurrences is None:
                 occurrences = column
-            elif not _IGNORED.fullmatch(name.strip()):
+            elif _IGNORED.fullmatch(name.strip()):
+                continue
+            elif _WEIGHT.search(name):
+                raise InputError(f"the column {shown(name)} may hold weights; rename it {OCCURRENCES}, or remove it")
+            elif spin != _UNKNOWN or not self.unknown_states(example[column : column + 1]):
                 fault = "is no spin of the model" if spin == _UNKNOWN else "comes twice"
                 raise InputError(f"the column {shown(name)} {fault}; name each spin once, {self._labels_are()}")
         if _UNKNOWN in spins:

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 from json import detect_encoding
@@ -16,10 +16,12 @@ from spinbp.formats.layout import without_lookalikes
 from spinbp.formats.numbering import spins_of
 from spinbp.formats.samples.decoding import Block, Columns, Decoder
 from spinbp.limits import MAX_CELL_BYTES, MAX_ROW_BYTES
+from spinbp.model import Model
 
 _CHUNK = 1 << 18
 _HEAD_ROWS = 100
 _SEPARATORS = (";", ",", "\t", BLANK)
+_SPREADSHEET_ERROR = rb"#N/A|#[A-Z/0]+[!?]"
 _ROW = re.compile(rb'(?:"[^"]*"|[^"\n]+|")++')
 
 
@@ -41,6 +43,7 @@ def text_blocks(stream: "io.BufferedReader", decoder: Decoder) -> Iterator[Block
     chunks = _chunks(stream)
     if decoder.is_ascii:
         chunks = map(without_lookalikes, chunks)
+    chunks = _with_hashes_quoted(chunks, decoder.model)
     first = next(chunks, b"")
     (start, dialect, columns), line = _layout(first, decoder), 1
     for chunk in chain([first], chunks):
@@ -71,6 +74,13 @@ def _chunks(stream: "io.BufferedReader") -> Iterator[bytes]:
             text.detach()
 
 
+def _with_hashes_quoted(chunks: Iterator[bytes], model: Model) -> Iterator[bytes]:
+    """A row that starts with a spreadsheet's error, or with a state such as #1, must not vanish as a comment."""
+    states = {re.escape(str(name)).encode() for name in chain(*model.alphabets) if str(name).startswith("#")}
+    cell = re.compile(rb"(?m)^(?:%b)(?=[,;\s]|$)" % b"|".join([_SPREADSHEET_ERROR, *states]))
+    return (cell.sub(rb'"\g<0>"', chunk) if b"#" in chunk else chunk for chunk in chunks)
+
+
 def _layout(text: bytes, decoder: Decoder) -> Layout:
     """The first row that, split in some way, names every spin or is a sample.
 
@@ -86,7 +96,10 @@ def _layout(text: bytes, decoder: Decoder) -> Layout:
             if len(set(spins) - {-1}) == n_spins and not (is_comment and len(filled) >= 2 * n_spins):
                 if is_sample:
                     _check_is_header(line, filled, text, decoder)
-                return Layout(row.end() + 1, Dialect(separator, keeps_empty=True), _columns(line, cells, decoder))
+                below = _ROW.search(text, row.end())
+                example = dict(_splits(below[0] if below else b"")).get(separator, [])
+                columns = _columns(line, cells, decoder, example + [""] * len(cells))
+                return Layout(row.end() + 1, Dialect(separator, keeps_empty=True), columns)
             if is_sample:
                 return _without_header(strays, separator, decoder)
             if not is_comment and not row[0].startswith(b"sep="):
@@ -106,9 +119,9 @@ def _splits(row: bytes) -> Iterator[tuple[str, list[str]]]:
                     yield separator, list(map(_unescaped, cells.strings()))
 
 
-def _columns(line: int, header: list[str], decoder: Decoder) -> Columns:
+def _columns(line: int, header: list[str], decoder: Decoder, example: Sequence[str] = ()) -> Columns:
     try:
-        return decoder.columns(header)
+        return decoder.columns(header, example)
     except InputError as error:
         raise InputError(f"line {line}: {error}") from None
 

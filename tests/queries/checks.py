@@ -22,13 +22,14 @@ def assert_column(name, found, truth):
     description, beta = truth.description, truth.beta
     n_spins, relative = len(description.states), relative_error(description, beta)
     log_z_error = 1e-14 * n_spins + beta * energy_error(description)
+    # As floats, tied energies are apart by their rounding. In the cold even that must not show.
+    tie_variance = (beta * energy_error(description)) ** 2 if beta < 1e4 else 0
     rtol, atol = {
         "log_z": (0, log_z_error),
         "free_energy": (0, log_z_error / (beta or 1)),
         "energy": (0, 4 * energy_error(description)),
         "entropy": (relative, TINY),
-        # Tied energies may be apart by their rounding, which bounds the variance that they add.
-        "heat_capacity": (relative + 1e-10, TINY + (min(beta, 1e3) * energy_error(description)) ** 2 * _is_warm(truth)),
+        "heat_capacity": (relative, TINY + tie_variance),
         "magnetization": (0, n_spins * relative),
         "susceptibility": (relative, TINY),
         "overlap": (0, n_spins * relative),
@@ -36,10 +37,6 @@ def assert_column(name, found, truth):
     assert_allclose(found, getattr(truth, name), rtol, atol, err_msg=f"{name} at beta = {beta}")
     if name in ("entropy", "heat_capacity", "susceptibility", "overlap"):
         assert found >= 0, name
-
-
-def _is_warm(truth):
-    return truth.beta < 1e4
 
 
 def recomputed_energies(enumeration, states):

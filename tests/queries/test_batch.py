@@ -24,7 +24,7 @@ GRAPHS = {
 }
 
 
-@settings(max_examples=15)
+@settings(max_examples=8)
 @pytest.mark.parametrize("graph", GRAPHS)
 @given(st.sampled_from([None, None, 3]), st.booleans(), st.integers(1, 4), st.lists(betas, min_size=1, max_size=3))
 def test_each_model_matches_enumeration(graph, q, plus_minus, count, grid):

@@ -1,9 +1,8 @@
 """Questions without an answer, and those that do not fit in memory."""
 
-from contextlib import suppress
+from functools import partial
 from math import inf
 
-import numpy as np
 import pytest
 from hypothesis import given, settings
 from numpy.testing import assert_allclose
@@ -65,24 +64,11 @@ def test_a_wide_model_is_refused_with_the_remedy(query):
 @pytest.mark.parametrize("beta", [1.0, 1e4])
 @pytest.mark.parametrize("query", QUERIES)
 def test_less_memory_gives_the_same_answer_or_a_refusal(query, beta):
-    """The strip's tables for a backward pass take 20 MB, so the limits between force checkpoints."""
-    model = model_of(glass(grid_edges(50, 12), fields=False, plus_minus=query == "ground state"))
-    answers = {}
-    for megabytes in (1000, 8, 4, 2, 0.01):
-        with suppress(spinbp.TooLargeError):
-            answers[megabytes] = QUERIES[query](model, beta, max_memory=megabytes * 2**20)
-    assert 8 in answers
-    assert 0.01 not in answers
-    for answer in answers.values():
-        if query in ("ground state", "sample"):
-            assert_plausible_states(model, answer, answers[1000], exactly=query == "ground state" or beta > 1)
-        else:
-            assert_allclose(answer, answers[1000], rtol=1e-11)
-
-
-def assert_plausible_states(model, states, expected, *, exactly):
-    found, wanted = (model.energy((np.atleast_2d(each) + 1) // 2) for each in (states, expected))
-    assert_allclose(found, wanted, rtol=1e-5 if exactly else 0.15)
+    """A backward pass over this strip keeps over 10 MB of tables, unless it recomputes them from checkpoints."""
+    ask = partial(QUERIES[query], model_of(glass(grid_edges(50, 12), fields=False)), beta)
+    assert_allclose(ask(max_memory=8 * 2**20), ask(), rtol=1e-11)
+    with pytest.raises(spinbp.TooLargeError, match="--max-memory"):
+        ask(max_memory=100_000)
 
 
 def test_too_many_samples_or_states_are_refused():

@@ -1,6 +1,7 @@
 """The command line: thin click commands over the library."""
 
 import gc
+import os
 import signal
 import sys
 from types import TracebackType
@@ -9,6 +10,9 @@ from types import TracebackType
 def main() -> None:
     """Run as a process of its own."""
     sys.excepthook = _hide_interrupts
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:  # closed by the caller
+            setattr(sys, name, open(os.devnull, "r+"))  # noqa: PTH123, SIM115
     # Unwinding removes a half-written file, which the default action would leave.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     # Imports make many objects and no garbage. Searching them, then and at exit, is a tenth of a short run.

@@ -63,7 +63,7 @@ class _App(click.Group):
             _drop_unwritten_output()
             if isinstance(error, BrokenPipeError):
                 ctx.exit(_CLOSED_PIPE)
-            raise click.ClickException(printable(str(error))) from error
+            raise click.ClickException(printable(f"could not finish writing: {error.strerror or error}")) from error
 
 
 def _drop_unwritten_output() -> None:

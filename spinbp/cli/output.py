@@ -11,7 +11,7 @@ from typing import BinaryIO, NamedTuple, cast
 import click
 
 from spinbp.cli.bundles import Decorator, at_most_one, bundle, given
-from spinbp.cli.progress_bar import progress_bar
+from spinbp.cli.progress_bar import note, progress_bar
 from spinbp.cli.report import Report
 
 OUTPUT_PATH = click.Path(readable=False, allow_dash=True)
@@ -79,7 +79,7 @@ def destination(path: str | None) -> Iterator[BinaryIO]:
 def report_seed(seed: object) -> None:
     """For output that has no place for it."""
     if not given("seed"):
-        click.echo(f"Drew --seed {seed}", file=sys.stderr)
+        note(f"Drew --seed {seed}")
 
 
 def output_options(*, default: str = "table", plot: str | None = None, takes_npy: bool = False) -> Decorator:

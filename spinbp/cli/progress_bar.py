@@ -5,6 +5,8 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+import click
+
 from spinbp import progress
 
 _DELAY_SECONDS = 1.0
@@ -14,7 +16,7 @@ _FRAME_SECONDS = 0.1
 @contextmanager
 def progress_bar() -> Iterator[Callable[[], None]]:
     """Show the library's progress during the block. Yields a function that takes the bar away early."""
-    if not sys.stderr.isatty():
+    if not sys.stderr.isatty() or _reads_keyboard():
         yield lambda: None
         return
     bar = _Bar()
@@ -25,6 +27,15 @@ def progress_bar() -> Iterator[Callable[[], None]]:
     finally:
         bar.hide()
         progress.listener.reset(token)
+
+
+def note(text: str) -> None:
+    """Write a line to standard error, in the place of the bar, which moves down."""
+    click.echo(f"\r\x1b[K{text}" if sys.stderr.isatty() else text, err=True)
+
+
+def _reads_keyboard() -> bool:
+    return click.get_current_context().params.get("file") == "-" and sys.stdin.isatty()
 
 
 class _Task:

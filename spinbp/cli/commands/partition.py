@@ -6,7 +6,10 @@ from spinbp.cli.report import Report, facts_of, with_convergence
 from spinbp.cli.source import Source, source_options
 
 
-@command("spinbp partition configs/random_tree.yaml --beta 2", "spinbp partition configs/grid.yaml --method bp --json")
+@command(
+    "spinbp partition configs/random_tree.yaml --beta 2",
+    "spinbp partition configs/grid.yaml --beta 0.3 --method bp --json",
+)
 @beta_options
 @output_options()
 @method_options

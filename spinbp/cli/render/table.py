@@ -106,7 +106,8 @@ def _fitted(table: Table, width: int) -> Iterator[str]:
     panels = [[first]]
     for column in others:
         if len(panels[-1]) > 1 and _span([*panels[-1], column]) > width:
-            panels.append([first])
+            is_error_of_last = column[0].strip() == f"{panels[-1][-1][0].strip()}_error" and len(panels[-1]) > 2
+            panels.append([first, panels[-1].pop()] if is_error_of_last else [first])
         panels[-1].append(column)
     for index, panel in enumerate(panels):
         header, *rows = _lines(panel)

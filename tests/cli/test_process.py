@@ -1,0 +1,120 @@
+"""What only a real process shows: signals, pipes, terminals and imports."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import pytest
+
+import spinbp
+from tests.cli.running import run
+
+pty = pytest.importorskip("pty")
+
+ENDLESS = "sample configs/grid.yaml --count 1e12 --seed 1"
+
+
+@contextmanager
+def started(line, **streams):
+    """The streams that are not given are pipes. Ctrl-C works even if the tests were started with it ignored."""
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | streams
+    with subprocess.Popen(
+        [sys.executable, "-m", "spinbp", *line.split()],
+        env=os.environ | {"COLUMNS": "80", "TERM": "xterm"},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        **streams,
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def on_terminal(line, stream="stdout", until=None):
+    ours, theirs = pty.openpty()
+    shown = b""
+    with started(line, **{stream: theirs}):
+        os.close(theirs)
+        with suppress(OSError):  # how a terminal says that the process has ended
+            while not (until and until in shown) and (more := os.read(ours, 4096)):
+                shown += more
+    os.close(ours)
+    return re.sub(r"\x1b\[[0-9]*m", "", shown.decode(errors="replace")).splitlines()
+
+
+def test_version_and_completion():
+    assert subprocess.check_output(["spinbp", "--version"], text=True) == f"spinbp {spinbp.__version__}\n"
+    typing = {"_SPINBP_COMPLETE": "bash_complete", "COMP_WORDS": "spinbp groundstate --lo", "COMP_CWORD": "2"}
+    assert subprocess.check_output(["spinbp"], env=os.environ | typing, text=True) == "plain,--lowest\n"
+
+
+@pytest.mark.parametrize("line", [ENDLESS, "generate tree --n 100000 --seed 1"])
+def test_a_closed_pipe_ends_quietly(line):
+    with started(line) as process:
+        process.stdout.readline()
+        process.stdout.close()
+        assert (process.wait(60), process.stderr.read()) == (141, b"")
+
+
+@pytest.mark.parametrize(("sent", "status"), [(signal.SIGINT, -signal.SIGINT), (signal.SIGTERM, 143)])
+def test_a_signal_ends_quietly_and_leaves_no_file(sent, status, folder):
+    with started(f"{ENDLESS} -o draws.csv") as process:
+        while process.poll() is None and not any(path.stat().st_size for path in folder.glob(".*")):
+            time.sleep(0.02)
+        process.send_signal(sent)
+        assert (process.wait(60), process.stderr.read()) == (status, b"")
+    assert [path.name for path in folder.iterdir()] == ["configs"]
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_disk_is_one_message():
+    with Path("/dev/full").open("wb") as full, started("partition configs/tree.yaml", stdout=full) as process:
+        assert process.wait(60) == 1
+        assert re.fullmatch(rb"Error: .*No space left.*\n", process.stderr.read())
+
+
+def test_a_terminal_gets_long_lists_cut_short():
+    lines = on_terminal("groundstate configs/grid.yaml --lowest 2")
+    assert max(map(len, lines)) <= 80
+    assert "... 49 more rows; for all, use -o FILE or a pipe" in lines
+    assert "more columns" in lines[-1]
+
+
+def test_a_terminal_gets_every_column_of_a_wide_table():
+    line = "average tree --n 5 --samples 3 --steps 60 --seed 1"
+    lines = on_terminal(line)
+    headers = [text.split()[1:] for text in lines if "beta" in text]
+    assert max(map(len, lines)) <= 80
+    assert [name for names in headers for name in names] == run(line).stdout.split("\n\n")[1].split()[1:11]
+    assert all(names[-1].endswith("_error") for names in headers)
+    assert sum(text.split()[:1] == ["4"] for text in lines) == len(headers)
+
+
+def test_long_work_shows_a_bar_only_on_a_terminal():
+    with started(f"{ENDLESS} -o {os.devnull}") as piped:
+        assert "Sampling" in "".join(on_terminal(f"{ENDLESS} -o {os.devnull}", "stderr", until=b"%"))
+        piped.terminate()
+        assert piped.stderr.read() == b""
+
+
+def test_a_missing_file_does_not_wait_on_the_keyboard():
+    ours, theirs = pty.openpty()
+    with started("partition", stdin=theirs) as process:
+        assert process.wait(60) == 2
+    os.close(ours)
+    os.close(theirs)
+
+
+def test_a_small_command_loads_nothing_heavy():
+    Path("pair.txt").write_text("0 1 0.5\n")
+    done = subprocess.run(
+        [sys.executable, "-v", "-m", "spinbp", "partition", "pair.txt"], capture_output=True, text=True
+    )
+    loaded = set(re.findall(r"^import '([\w.]+)'", done.stderr, re.MULTILINE))
+    assert "spinbp.cli.commands.partition" in loaded
+    assert not loaded & {"rich", "matplotlib", "yaml", "numpy.random", "spinbp.cli.commands.sample", "spinbp.ensembles"}

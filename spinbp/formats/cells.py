@@ -40,7 +40,7 @@ class Dialect(NamedTuple):
         quote = self.quote.encode()
         if self.attribute:
             key = re.escape(self.attribute.encode())
-            pattern = rb"""\{(?:[^\n{]*?, )??['"]%b['"]: *(?:np\.\w+\()?([^,)}\n]*)(?:\)?,[^\n]*|\)?)\}""" % key
+            pattern = rb"""\{(?:[^\n{]*?, )??['"]%b['"]: *(?:np\.\w+\()?([^,){}\n]*)\)?(?:\}|,[^\n]*)""" % key
             text = b"".join(re.split(pattern, text))
         if self.tuples:
             text = text.replace(b"(", b'"(').replace(b")", b')"')
@@ -59,9 +59,9 @@ class Rows(NamedTuple):
     lines: Ints
 
 
-def row_blocks(text: bytes, dialect: Dialect, start: int = 0) -> Iterator[Rows]:
-    """The rows from position `start` on."""
-    line, quote = line_at(text, start), dialect.quote.encode()
+def row_blocks(text: bytes, dialect: Dialect, start: int = 0, *, first_line: int = 1) -> Iterator[Rows]:
+    """The rows from position `start` on, in a text that opens with line number `first_line`."""
+    line, quote = first_line - 1 + line_at(text, start), dialect.quote.encode()
     while start < len(text):
         size = _BLOCK_BYTES
         while True:

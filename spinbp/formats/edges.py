@@ -59,7 +59,7 @@ def read(text: bytes, settings: Settings) -> Model:
         )
     labels, spins = spins_of(mentions, place_of_label, _cleaner(mentions, layout.dialect.quote, is_own))
     del mentions
-    check_whole(labels, spins, place_of_label, decimal_comma=not is_own and layout.dialect.separator != ",")
+    check_whole(labels, spins, place_of_label, decimal_comma=_labels_take_commas(layout, settings))
     if not is_own:
         _check_stray_words(labels, spins, arities, place_of_label, may_have_title=is_bare)
     if layout.size:
@@ -68,6 +68,11 @@ def read(text: bytes, settings: Settings) -> Model:
         order = np.unique(spins, return_index=True)[1].argsort()
         labels, spins = labels[order], order.argsort().astype(np.int32).take(spins)
     return settings.model(labels, coupling_groups(labels, spins, arities, values, place, settings))
+
+
+def _labels_take_commas(layout: Layout, settings: Settings) -> bool:
+    """Whether the label 1,0 is the number one, and not a name."""
+    return layout.dialect.separator != "," and not settings.own_format
 
 
 def _check_error_cells(text: bytes, layout: Layout) -> None:
@@ -93,7 +98,7 @@ def _term_blocks(text: bytes, layout: Layout, settings: Settings) -> Iterator[_T
                 f"line {rows.lines[arities.argmax()]}: an edge has more than two labels; "
                 "if they hold spaces, write the graph with delimiter=';'"
             )
-        integers = labels.integers(decimal_comma=separator != ",")
+        integers = labels.integers(decimal_comma=_labels_take_commas(layout, settings))
         yield _Terms(labels if integers is None else integers, arities.astype(np.int32), values, rows.lines)
     reader.check_marks()
 

@@ -16,7 +16,7 @@ _SEPARATORS = (";", ",", "\t", BLANK)
 _HEAD_ROWS = 100
 _HEAD_BYTES = 1 << 16
 _SAMPLE_ROWS = 8
-_ROW = rb"""(?m)^(?!sep=.$|"#[^"\n]*"[,;\t]*$)[ \t,;"]*[^\s#,;"][^\n]*"""
+_ROW = rb"""(?m)^(?![ \t,;"]*$|sep=.$|"#[^"\n]*"[,;\t]*$)[ \t,;]*[^ \t\n#,;].*"""
 _SIZE_LINE = r'[\s,;"]*([1-9][0-9]{0,17})(?:[\s,;"]+([0-9]{1,18}))?[\s,;"]*(?:#.*)?'
 _LOOKALIKES = {"\ufeff": "", "\u200b": "", "\u00a0": " ", "\u202f": " ", "\u3000": " ", "\u2212": "-"}
 
@@ -81,7 +81,7 @@ def dialect_of(lines: list[Line], *, is_own: bool) -> Dialect:
     ]
     if len(candidates) == 1:
         return candidates[0]
-    lines = [line._replace(text=re.sub(r'"[^"]*"', lambda cell: "".join(cell[0].split()), line.text)) for line in lines]
+    lines = [line._replace(text=re.sub('"[^"]*"', _without_separators, line.text)) for line in lines]
     scores = [sum(_likeness(line.cells(candidate)) for line in lines) for candidate in candidates]
     best = max(range(len(candidates) - 1), key=scores.__getitem__)
     # Rows split at tabs also split at blanks, and a file of tabs may hold rows typed with spaces.
@@ -122,7 +122,11 @@ def _lines(text: bytes) -> Iterator[Line]:
 
 def _is_wordy(row: str) -> bool:
     """A quick test that spares rows of data the search for a header."""
-    return not re.search(r"[\s,;][-+]?[0-9][-+.0-9eE]*[\s}]*$", row[-50:]) or row[0] in ",;\t"
+    return not re.search(r"[\s,;][-+]?[0-9][-+.0-9eE]*[\s}]*$", row[-50:]) or row[0] in ',;\t"'
+
+
+def _without_separators(quoted: re.Match[str]) -> str:
+    return re.sub(r"[\s,;]", ".", quoted[0])
 
 
 def _likeness(cells: list[str]) -> int:
@@ -167,7 +171,7 @@ def _check_column_numbers(lines: list[Line], dialect: Dialect) -> None:
         return
     first, *rows = (list(filter(None, line.cells(dialect))) for line in lines)
     # Typed between blanks, `0 1 2` above `1 2 0.5` is simply a coupling of 2.
-    checked = slice(0, 1) if dialect.separator == BLANK else slice(None)
+    checked = slice(-1) if dialect.separator == BLANK else slice(None)
     has_points = all(re.search(r"[.,]|e-", "".join(row[checked])) for row in rows)
     if first == [str(column) for column in range(len(first))] and has_points:
         raise InputError(

@@ -159,6 +159,9 @@ def _group(kind: str, scopes: Ints, values: Names, spins: Model) -> Group:
         group = Equal(scopes, values, int(spins.n_states[scopes[0, 0] if len(scopes) else 0]))
     else:
         group = Product(scopes, values, {"ising": ISING, "binary": BINARY}[kind])
+        _require(
+            spins.per_spin(np.array([states == group.levels for states in spins.alphabets]))[scopes].all(), "states"
+        )
     n_states = spins.n_states[scopes if spins.alphabet_of is not None else scopes[:1]]
     _require((n_states == group.shape).all(), "shapes")
     return group

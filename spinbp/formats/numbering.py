@@ -18,7 +18,7 @@ Place = Callable[[int], str]
 """Says where in the input an item stands, from its index."""
 
 _PLAIN_INTEGER = r"(?:0|-?[1-9][0-9]*)\Z"
-_NUMBER_LIKE = rf"(?!{_PLAIN_INTEGER})[-+.0-9][-+.,0-9eE \t;]*\Z"
+_NUMBER_LIKE = rf"(?!{_PLAIN_INTEGER}) *[-+.0-9][-+.,0-9eE \t;]*\Z"
 
 
 def check_spin_count(count: int) -> None:
@@ -40,15 +40,14 @@ def spins_of(mentions: Ints | Texts, place: Place, clean: Callable[[str], str] |
         labels, indices = number_spins(mentions)
         check_spin_count(len(labels))
         return labels.astype(np.int64, copy=False), indices.astype(np.int32, copy=False)
-    if mentions.lengths.max() > MAX_CELL_BYTES:
-        where = place(int(mentions.lengths.argmax()))
-        raise TooLargeError(f"{where}: a label is past the limit of {MAX_CELL_BYTES} bytes; shorten it")
+    _check_lengths(mentions.lengths, place)
     firsts, indices = numbered(_first_mentions(mentions))
     check_spin_count(len(firsts))
     written = mentions.pick(firsts).strings()
     names = list(map(clean, written)) if clean else written
-    if respelt := {name: str(canonical(name)) for name in filter(re.compile(_NUMBER_LIKE).match, names)}:
+    if respelt := {name: _respelt(name) for name in filter(re.compile(_NUMBER_LIKE).match, names)}:
         names = [respelt.get(name, name) for name in names]
+        _check_lengths(np.fromiter(map(len, names), int), lambda index: place(firsts[index]))
     if not mentions.buffer.isascii():
         names = _in_first_spelling(names)
     if "" in names:
@@ -79,6 +78,17 @@ def check_whole(labels: Names, indices: Ints, place: Place, *, decimal_comma: bo
             raise InputError(
                 f"{where}: the label {shown(name)} is not a whole number; a row holds its spins and then one value"
             )
+
+
+def _respelt(name: str) -> str:
+    number = canonical(name.strip(" "))
+    return str(number) if isinstance(number, int) else name
+
+
+def _check_lengths(lengths: Ints, place: Place) -> None:
+    if lengths.max() > MAX_CELL_BYTES:
+        where = place(int(lengths.argmax()))
+        raise TooLargeError(f"{where}: a label is past the limit of {MAX_CELL_BYTES} bytes; shorten it")
 
 
 def _in_first_spelling(names: list[str]) -> list[str]:

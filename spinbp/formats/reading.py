@@ -9,14 +9,15 @@ from spinbp.formats.settings import Repeats, Settings
 from spinbp.formats.source import Source, name_of, opened, starts_with, text_of
 from spinbp.model import Convention, Model
 
-_KEY = rb"(?i:spins|couplings|fields|factors|evidence|random|name|convention|potts|repeats|offset)"
-_FIRST_ROW = rb"(?:\s|#[^\n]*)*+"
+_SNIFFED = 4096
+_MODEL_KEY = rb"""(?im)^[ {"']*(?:spins|couplings|fields|factors|random)["' ]*:\s*(?:[\[{]|- )"""
+_TABLE_ROW = rb"(?m)^(?:[^\s#:\[\]{}%-]|[ \t]+[0-9])[^\n#:\[\]{} \t,;]*[ \t,;][^\n#:\[\]]*\n"
 _BY_CONTENT = {
     "edges": rb"\s*(?:[0-9]|#[ \t]*spinbp[ \t]+edges\b)",
     "matrix": rb"\s*#[ \t]*spinbp[ \t]+matrix\b",
     "uai": rb"(?:\s|#[^\n]*|c [^\n]*)*+(?i:MARKOV|BAYES)(?:[ \t]*(?:#[^\n]*)?(?:\n|\Z)|(?:\s+[0-9]+){4})",
     "json": rb'\s*(?:\{\s*["}]|\[\s*[\[{])',
-    "yaml": _FIRST_ROW + rb"""(?:\{|%YAML|---\s|["']?\w+["']?[ \t]*:(?:\s|\Z))""",
+    "yaml": rb"""(?:\s|#[^\n]*)*+(?:\{|%YAML|---\s|["']?\w+["']?[ \t]*:(?:\s|\Z))""",
 }
 
 
@@ -54,7 +55,7 @@ def load(
 
 def _recognised(text: bytes) -> str:
     format = next((format for format, opening in _BY_CONTENT.items() if re.match(opening, text)), "edges")
-    # A title such as "Run: 3" above an edge list opens like YAML.
-    if format == "yaml" and re.search(rb"""(?m)^[ \t"]*-?[0-9]+"?[ \t,;]+"?-?[0-9]""", text[:4096]):
-        return "yaml" if re.search(rb"(?m)^" + _KEY + rb"[ \t]*:\s*[-\[{]", text) else "edges"
+    # A title such as "Run: 3" opens like YAML, but rows follow it and no list under a model's key.
+    if format == "yaml" and re.search(_TABLE_ROW, text[:_SNIFFED]) and not re.search(_MODEL_KEY, text[:_SNIFFED]):
+        return "edges"
     return format

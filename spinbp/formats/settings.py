@@ -23,7 +23,7 @@ _CHOICES = {"convention": get_args(Convention), "repeats": get_args(Repeats), "o
 _LINE_KEYS = ("convention", "potts", "repeats", "offset", "order")
 _UNSAFE_IN_NAME = r'[%\x00-\x1f\x7f-\x9f]|[,;](?=\s*["=+@-]|[,;]*$)'
 _LEADING_COMMENTS = rb'(?:[ \t,;\n]|"?#[^\n]*)*+'
-_SPINBP_LINE = rb"(?im)^[ \t]*#[ \t]*spinbp(?:[ \t]+(edges|matrix))?([ \t][^\n#]*=[^\n#]*)?[ \t,;]*(?:#.*)?$"
+_SPINBP_LINE = rb"(?im)^[ \t]*#[ \t]*spinbp(?:[ \t]+(edges|matrix))?(?:([ \t][^\n#=]*=[^\n#]*)|[ \t,;]*)(?:#.*)?$"
 _VARTYPE_LINE = rb"(?im)^[ \t]*#[^\n]*?\bvartype[ \t]*[=:][ \t]*([\w.]*)"
 
 
@@ -104,7 +104,7 @@ def with_preamble(settings: Settings, text: bytes) -> Settings:
     try:
         if found := own:
             settings = settings._replace(own_format=(own[1] or b"edges").decode().lower())
-            for word in re.sub(r"\s*=\s*", "=", (own[2] or b"").decode()).replace(",", " ").replace(";", " ").split():
+            for word in re.sub(" ?= ?", "=", re.sub(r"[\s,;]+", " ", (own[2] or b"").decode())).split():
                 key, _, value = word.partition("=")
                 if key.lower() not in _LINE_KEYS:
                     raise InputError(f"the setting {shown(key)} is unknown; use {', '.join(_LINE_KEYS)}")

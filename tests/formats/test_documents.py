@@ -27,6 +27,7 @@ def test_spin_order():
     assert load("fields: {no: 1}\ncouplings: [[on, null, 1], [on, no, 1]]").labels.tolist() == ["no", "on", "null"]
     assert load("couplings: [[7, 2, 1]]").labels.tolist() == [2, 7]
     assert load("couplings: [[7, 2, 1]]\nspins: [7, 9, 2]").labels.tolist() == [7, 9, 2]
+    assert load("couplings: [[a, ' 1', 1], [1, b, 1]]").labels.tolist() == ["a", "1", "b"]
     assert load("spins: 3").labels.tolist() == [0, 1, 2]
 
 

@@ -107,6 +107,7 @@ PAST_A_LIMIT = {
     "aliases": ALIASES,
     "arity": "0 1 1\n" + " ".join(map(str, range(1002))),
     "label": "x" * 1001 + " y 1",
+    "label, written out": "11e999 1 1",
     "table": "MARKOV 3 1000 1000 1000 1 3 0 1 2 1 1",
     "Potts fields": "spins: 100000\npotts: 100000\nfields: [" + "1," * 100_000 + "]",
 }

@@ -14,9 +14,8 @@ from tests.strategies import descriptions, model_of
 
 models = descriptions(max_states=256).map(model_of)
 awkward = st.text(" \t\n,;\"'#=-+.01e:{}()[]%\\*&aJ\x1b\x85\xa0\u2212é\U0001f600", min_size=1, max_size=5)
-names = st.one_of(awkward, st.sampled_from(["i", "j", "J", "null", "nan", "<<", "MARKOV"]), st.integers()).map(
-    canonical
-)
+words = st.sampled_from(["i", "j", "J", "null", "nan", "<<", "MARKOV", "1,0", "2,0", "3,0"])
+names = st.one_of(awkward.filter(lambda text: canonical(text.strip()) == text.strip()), words, st.integers())
 
 
 def assert_same(model, again):

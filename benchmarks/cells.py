@@ -15,6 +15,7 @@ from benchmarks.measure import CACHE, SPINBP
 FILES = CACHE / "matrix"
 BETAS = np.linspace(0.1, 4, 8)
 MAGNETIC = ["magnetization", "susceptibility", "overlap"]
+BP = "--method bp --damping 0.2 --tolerance 1e-6 --max-iterations 100 --seed 0"
 NOT_ISING = [kind for kind in BUILDERS if kind.startswith(("Potts", "mixed"))]
 
 QUERIES = {
@@ -41,18 +42,18 @@ ANSWERS = [
     "groundstate",
     "groundstate --lowest 3",
     "marginals",
-    "marginals --pairs --correlate FIRST",
+    "marginals --pairs",
     "sample --count 10 --seed 0",
 ]
 OPTIONS = {
     "partition": ["--temperature 0.001", "--field 0.1", "--fix FIRST=1", "--max-memory 1G", "--method bp"],
     "sweep-beta --steps 8": ["--log --per-spin --json", "--columns free_energy --format csv"],
-    "marginals --json": ["--messages", "-o OUT.json"],
+    "marginals --json": ["--messages", "--correlate FIRST", "-o OUT.json"],
     "sample --count 10 --seed 0": ["-o OUT.npy"],
     "info": [],
 }
 GRAPHS = ["uniform-tree", "chain", "star", "cayley --degree 3", "ring", "regular --degree 3"]
-GENERATED = ["tree", *GRAPHS, "tree --couplings pm", "tree --potts 3", "tree --body 4", "tree --to npz"]
+GENERATED = ["tree", *GRAPHS, "tree --couplings pm", "tree --potts 3 --to npz", "tree --body 4", "tree --to npz"]
 
 
 class Cell(NamedTuple):
@@ -121,6 +122,13 @@ def from_source(source, scale):
     return command("partition", saved(kind, scale, source)), entries(kind, scale)
 
 
+def read_as(options, scale):
+    """A bare edge list, whose meaning the options give."""
+    couplings = model(PLAIN, scale).groups[0]
+    np.savetxt(path := FILES / "bare.txt", np.column_stack([couplings.scopes, couplings.values]), "%d %d %.17g")
+    return command(f"partition {options}", path), len(couplings.values) * (9 if "potts" in options else 4)
+
+
 def generate(graph, scale):
     if graph in ("grid", "torus"):
         return command(f"generate {graph} --shape 100x{SPINS * scale // 100} --fields normal --seed 0"), SPINS * scale
@@ -169,8 +177,10 @@ def all_cells():
             plain, longer = f"spinbp {text}: {PLAIN}", f"{text} {option}"
             yield from family(f"spinbp {longer}", [PLAIN], partial(on_file, longer), plain)
     for text in ("partition", "groundstate", "sweep-beta --steps 2"):
-        yield from family(f"spinbp {text} --method bp", list(WIDTHS), partial(on_file, f"{text} --method bp --seed 0"))
+        yield from family(f"spinbp {text} --method bp", list(WIDTHS), partial(on_file, f"{text} {BP}"))
     yield from family("spinbp partition from", [*SUFFIXES, "matrix", "pipe", "gzip", "evidence file"], from_source)
+    readings = ["--convention minus", "--convention plus", "--convention qubo", "--repeats sum", "--potts 3"]
+    yield from family("spinbp partition with", readings, read_as)
     for form in ("edges", "yaml", "json", "npz"):
         text, plain = f"convert --to {form}", f"spinbp convert --to edges: {PLAIN}"
         yield from family(f"spinbp {text}", [PLAIN], partial(on_file, text), plain)

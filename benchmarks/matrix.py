@@ -5,6 +5,9 @@ import multiprocessing
 import shutil
 from typing import NamedTuple
 
+from rich.console import Console
+from rich.progress import track
+
 from benchmarks.cells import FILES, all_cells
 from benchmarks.measure import SPINBP, NotMeasuredError, compile_package, process, timed
 from benchmarks.report import markdown, seconds
@@ -79,7 +82,8 @@ def main():
     FILES.mkdir(parents=True)
     start_up = process(SPINBP, "generate", "chain", "--n", 2, repeats=5).seconds
     timings, failures = {}, {}
-    for name in dict.fromkeys(name for cell in chosen for name in (cell.counterpart, cell.name)):
+    names = dict.fromkeys(name for cell in chosen for name in (cell.counterpart, cell.name))
+    for name in track(names, "Timing", console=Console(stderr=True), auto_refresh=False, transient=True):
         try:
             timings[name] = measure(cells[name], start_up)
         except NotMeasuredError as error:

@@ -24,7 +24,8 @@ def row(name):
 
 
 def seconds(value):
-    scale, unit = (1, "s") if value >= 0.9995 else (1e3, "ms") if value >= 1e-5 else (1e9, "ns")
+    units = [(1, "s"), (1e3, "ms"), (1e6, "µs")]
+    scale, unit = next((each for each in units if value * each[0] >= 0.9995), (1e9, "ns"))
     return f"{value * scale:.3g} {unit}"
 
 

@@ -52,7 +52,7 @@ class MatrixProducts:
         """The links come first among the inputs."""
         layout = Layout.of(step, self.semiring.lanes)
         message, floor = {"weight": np.ones(layout.lanes)}, 0.0
-        if step.n_local < len(step.shape):
+        if step.links:
             (_, link), *inputs = inputs
             message, floor = _unpacked(link)
         small = self._small(step, inputs)

@@ -19,7 +19,7 @@ _SMALLEST_PIECE = 64
 class Layout(NamedTuple):
     """A step as message[lane, t, n, r] = sum_x operator[lane, t, n, x] large[lane, t, x, r].
 
-    `large` is the first link, if that reaches past the local axes, and `operator` is the product of the other inputs.
+    `large` is the first link, and `operator` is the product of the other inputs.
     Of the spins that stay, t are in both, n only in the operator and r only in the link. The step's axes are the
     eliminated spins that the link lacks, then x, t, n and r.
     """
@@ -38,7 +38,7 @@ class Layout(NamedTuple):
     @classmethod
     def of(cls, step: Step, lanes: int) -> "Layout":
         shape, first_t, first_r = step.shape, step.eliminated, step.n_local
-        axes = step.links[0].axes if first_r < len(shape) else ()
+        axes = step.links[0].axes if step.links else ()
         first_x = min((*axes, first_t))
         first_n = first_x + len(axes) - (len(shape) - first_r)
         x, t, n = prod(shape[first_x:first_t]), prod(shape[first_t:first_n]), prod(shape[first_n:first_r])

@@ -76,7 +76,7 @@ class _Builder:
             run = arriving.pop() if arriving else _Run(None)
             small: list[_Input] = [*self.core.tables.at(spin), *map(self._close, arriving)]
             local = {spin}.union(*[scope for scope, _ in small])
-            if run.spins and not self._can_extend(run, local):
+            if run.spins and not (self._can_extend(run, local) and (run.large or not arriving)):
                 run = _Run(self._close(run))
                 if self.form == "chained" and not arriving and (further := self._chain(run, spin)) > spin:
                     spin = further
@@ -142,8 +142,8 @@ class _Builder:
     def _remember(self, step: Step, scope: Scope, large: Scope) -> None:
         """Make a pattern of a small step that takes one message and passes it to the very next spin."""
         origin, stop = min(scope), min(scope) + step.eliminated
-        is_plain = len(step.links) == 1 and step.n_local < len(scope) and not step.feeds
-        if is_plain and step.entries <= _LARGEST_REPEATED and max(scope[: step.eliminated]) < stop and stop in scope:
+        is_plain = len(step.links) == 1 and not step.feeds and step.entries <= _LARGEST_REPEATED
+        if is_plain and max(scope[: step.eliminated]) < stop and stop in scope:
             successors = self._takers(scope[step.eliminated :], stop)
             pattern = _Pattern(step, origin, tuple(spin - origin for spin in scope), successors)
             if 0 not in (kinds := self.core.tables.kinds[origin:stop]):

@@ -73,6 +73,7 @@ class Step(NamedTuple):
     feeds: list[Feed]
     ports: list[Port]
     links: list[Link]
+    """The largest first."""
     n_local: int
     """The axes from here on belong to the first link alone."""
     entries: int

@@ -1,0 +1,38 @@
+"""Matrix products against the transfer matrix, on strips that repeat themselves only in part."""
+
+from dataclasses import replace
+from random import Random
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import spinbp
+from spinbp.engine.semirings import Moments, SumProduct
+from spinbp.engine.solver import Solver
+from tests.queries.references import glass, grid_edges, transfer
+from tests.strategies import model_of
+
+
+def flawed_strip(columns, q, flaws):
+    description, rng = glass(grid_edges(150, columns), q=q), Random(1)
+    return replace(description, terms=tuple(term for term in description.terms if rng.random() >= flaws))
+
+
+@pytest.mark.parametrize("beta", [0.0, 0.7, 6.0])
+@pytest.mark.parametrize("flaws", [0.0, 0.01, 0.1])
+@pytest.mark.parametrize(("columns", "q"), [(4, None), (7, None), (4, 3)])
+def test_a_strip_with_terms_missing(columns, q, flaws, beta):
+    description = flawed_strip(columns, q, flaws)
+    model, truth = model_of(description), transfer(description, beta)
+    assert_allclose(spinbp.partition(model, beta).log_z, truth.log_z, rtol=1e-13)
+    found = spinbp.sweep(model, [beta, beta])
+    assert_allclose(found.energy, truth.energy, rtol=1e-12, atol=1e-11)
+    assert_allclose(found.heat_capacity, truth.heat_capacity, rtol=1e-10)
+
+
+@pytest.mark.parametrize("semiring", [SumProduct, Moments])
+@pytest.mark.parametrize(("beta", "is_safe"), [(1.0, True), (1e3, False)])
+def test_matrices_run_only_while_they_are_safe(semiring, beta, is_safe):
+    solver = Solver.of(model_of(glass(grid_edges(8, 8))))
+    assert (solver.run(semiring(solver.model).at(np.array([beta]))).matrices is not None) == is_safe

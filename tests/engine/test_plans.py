@@ -1,0 +1,38 @@
+from math import log2
+
+import numpy as np
+import pytest
+
+import spinbp
+from spinbp.engine.solver import Solver
+from tests.queries.references import TREE_SHAPES, grid_edges, tree_edges
+
+
+def plan_of(edges):
+    labels = np.random.default_rng(0).permutation(np.max(edges) + 1)
+    return Solver.of(spinbp.ising(labels[np.array(edges)], 1.0)).plan
+
+
+@pytest.mark.parametrize("shape", TREE_SHAPES)
+def test_a_tree_contracts_in_logarithmically_many_steps(shape):
+    plan = plan_of(tree_edges(shape, 50_000))
+    assert plan.core is None
+    assert len(plan.steps()) < 5 * log2(50_000)
+
+
+def test_a_ladder_folds_whole():
+    plan = plan_of(grid_edges(5000, 2))
+    assert plan.core is None
+    assert len(plan.steps()) < 200
+
+
+@pytest.mark.parametrize("form", ["single", "fused"])
+def test_each_spin_is_eliminated_once(form):
+    edges = [*grid_edges(30, 6), *((spin, 180 + spin) for spin in range(100))]
+    eliminated = [step.scope[: step.eliminated].ravel() for step in plan_of(edges).steps(form)]
+    assert sorted(np.concatenate(eliminated)) == list(range(280))
+
+
+@pytest.mark.parametrize("columns", [4, 8])
+def test_a_strip_runs_as_a_few_chains(columns):
+    assert len(plan_of(grid_edges(1000, columns)).steps("chained")) < 150

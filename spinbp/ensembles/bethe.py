@@ -27,6 +27,8 @@ _STAGES = (160, 320, 640, 1280, 2560, 5120)
 _TARGET_ERROR = 1e-3
 _BATCHES = 20
 _MESSAGES_PER_BLOCK = 50_000
+_HEAP_KEPT = 1 << 24
+"""Once a block this large has been freed, glibc stops handing each sweep's arrays back to the system."""
 _MAX_DEGREE, _MAX_POPULATION, _MAX_SWEEPS = 10_000, 10_000_000, 1_000_000
 
 
@@ -117,6 +119,7 @@ def _estimates(lattice: Lattice, betas: Floats, size: int, stages: tuple[int, ..
     threads = cores()
     lanes = max(1, min(_MESSAGES_PER_BLOCK // size, len(betas) // threads))
     stopped = Event()
+    np.empty(_HEAP_KEPT, np.uint8)
     with progress.task("Iterating", len(betas)) as advance, ThreadPoolExecutor(threads) as pool:
 
         def report(share: float) -> None:

@@ -21,6 +21,11 @@ class Lattice:
     couplings: Distribution
     fields: Distribution
 
+    @property
+    def is_symmetric(self) -> bool:
+        """Whether the magnetisation is zero at every beta, so that measuring it would add only noise."""
+        return self.couplings.is_symmetric and self.fields.is_symmetric
+
     def symmetric_point(self, betas: Floats) -> tuple[Bools, Bools]:
         """Without fields: whether zero messages are unstable towards magnetic order, and towards a glass."""
         couplings = _evenly(self.couplings)
@@ -78,7 +83,7 @@ class Population:
         sums = [
             -half * _dot(correlation, couplings) - _dot(mean, self.fields),
             half * conditional_entropy + (1 - half) * entropy.sum(axis=1),
-            mean.sum(axis=1),
+            mean.sum(axis=1) * (not self.lattice.is_symmetric),
             _dot(mean, mean),
         ]
         self.fields, self.cavities = fields, cavities

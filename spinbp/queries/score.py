@@ -60,7 +60,7 @@ def score(
             excess = ground.excess(states)
             count += int(occurrences.sum())
             n_ground += int(occurrences[excess == 0].sum())
-            total += float(occurrences @ excess)
+            total += float((occurrences * excess).sum())
             least = min(least, float(excess.min()))
             if trial:
                 trial.add(states, excess, occurrences)
@@ -94,5 +94,5 @@ class _Ground:
         for group, terms, sizes in zip(self.model.groups, self.terms, self.sizes, strict=True):
             changes = group.energies(states) - terms
             excess += changes.sum(axis=1)
-            rounding += np.abs(changes).sum(axis=1) + (changes != 0) @ sizes
+            rounding += np.einsum("ij,ij->i", np.abs(changes) + sizes, changes != 0)
         return np.where(excess > TIE * rounding, excess, 0.0)

@@ -38,7 +38,7 @@ class Events:
         weights = np.repeat(occurrences, states.shape[1])
         in_state = np.bincount((states + self._starts).ravel(), weights, self._n_states).take(self._tested)
         left, right = (states.take(spins, axis=1) for spins in self._bonds)
-        return np.concatenate([in_state, occurrences @ ((left == right) & (left >= self._both_up))])
+        return np.concatenate([in_state, np.einsum("i,ij", occurrences, (left == right) & (left >= self._both_up))])
 
     def describe(self, event: int) -> str:
         labels = self._model.labels

@@ -52,6 +52,11 @@ class Distribution:
     def is_zero(self) -> bool:
         return self.kind != "pm" and not any(self.parameters)
 
+    @property
+    def is_symmetric(self) -> bool:
+        """Whether a value and its negative are equally likely."""
+        return sum(self.parameters) == 0 if self.kind == "uniform" else self.parameters[0] == 0.5 * (self.kind == "pm")
+
     def draw(self, rng: "np.random.Generator", size: int | tuple[int, ...]) -> Floats:
         match self.kind, self.parameters:
             case "normal", (mean, deviation):

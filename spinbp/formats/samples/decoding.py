@@ -44,6 +44,7 @@ class Decoder:
         self.model = model
         self.in_order = Columns(np.arange(model.n_spins), None, model.n_spins)
         self._indices = [{str(name): index for index, name in enumerate(alphabet)} for alphabet in model.alphabets]
+        self._all_states = ({"0"} if ISING in model.alphabets else set()).union(*self._indices)
         self._down: str | None = None
         self._forbidding = [
             group
@@ -87,7 +88,7 @@ class Decoder:
                 continue
             elif _WEIGHT.search(name):
                 raise InputError(f"the column {shown(name)} may hold weights; rename it {OCCURRENCES}, or remove it")
-            elif spin != _UNKNOWN or not self.unknown_states(example[column : column + 1]):
+            elif spin != _UNKNOWN or all(map(self.is_state, example[column : column + 1])):
                 fault = "is no spin of the model" if spin == _UNKNOWN else "comes twice"
                 raise InputError(f"the column {shown(name)} {fault}; name each spin once, {self._labels_are()}")
         if _UNKNOWN in spins:
@@ -96,13 +97,11 @@ class Decoder:
         return Columns(np.array(spins), occurrences, len(header))
 
     def is_sample(self, cells: Sequence[str]) -> bool:
-        return len(cells) == self.model.n_spins and not self.unknown_states(cells)
+        return len(cells) == self.model.n_spins and all(map(self.is_state, set(cells)))
 
-    def unknown_states(self, cells: Sequence[str]) -> set[str]:
-        """The cells that are no state of any spin."""
-        known = {"0"} if ISING in self.model.alphabets else set()
-        known = known.union(*self._indices)
-        return {cell for cell in set(cells) - known if _key(cell) not in known}
+    def is_state(self, cell: str) -> bool:
+        """Of any spin."""
+        return cell in self._all_states or _key(cell) in self._all_states
 
     def block(self, names: Names, indices: Ints, occurrences: Floats | None, place: Place) -> Block:
         """The samples `names[indices]`, as (sample, spin). `place` says where a row stands."""

@@ -47,8 +47,8 @@ def text_blocks(stream: "io.BufferedReader", decoder: Decoder) -> Iterator[Block
     first = next(chunks, b"")
     (start, dialect, columns), line = _layout(first, decoder), 1
     for chunk in chain([first], chunks):
-        for rows in row_blocks(chunk, dialect, start):
-            yield _decoded(rows._replace(lines=rows.lines + np.int64(line - 1)), columns, decoder)
+        for rows in row_blocks(chunk, dialect, start, first_line=line):
+            yield _decoded(rows, columns, decoder)
         start, line = 0, line + chunk.count(b"\n")
 
 
@@ -138,7 +138,7 @@ def _check_is_header(line: int, cells: list[str], text: bytes, decoder: Decoder)
 
 def _without_header(strays: list[Split], separator: str, decoder: Decoder) -> Layout:
     """Any earlier row is an error. One that is mostly labels or words is reported as the header it was meant to be."""
-    wordy = [stray for stray in strays if 2 * len(decoder.unknown_states(stray.cells)) > len(stray.cells)]
+    wordy = [stray for stray in strays if 2 * sum(map(decoder.is_state, stray.cells)) < len(stray.cells)]
     if wordy and wordy[0].line == strays[0].line:
         line, _, cells = max((stray for stray in wordy if stray.separator == separator), key=_length, default=wordy[0])
         _columns(line, cells, decoder)
@@ -168,8 +168,7 @@ def _decoded(rows: Rows, columns: Columns, decoder: Decoder) -> Block:
     if not cells.lengths.all():
         row, spin = divmod(int(cells.lengths.argmin()), n_spins)
         raise InputError(f"{place(row)}: the cell of spin {decoder.model.labels[spin]} is empty; give its state")
-    integers = cells.integers()
-    names, indices = spins_of(cells if integers is None else integers, lambda cell: place(cell // n_spins), _unescaped)
+    names, indices = spins_of(cells, lambda cell: place(cell // n_spins), _unescaped)
     counts = None if columns.occurrences is None else rows.cells.pick(firsts + columns.occurrences).numbers()
     return decoder.block(names, indices.reshape(-1, n_spins), counts, place)
 

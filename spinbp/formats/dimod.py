@@ -7,11 +7,11 @@ import numpy as np
 
 from spinbp.arrays import Floats, Ints
 from spinbp.errors import InputError
+from spinbp.formats.documents.tree import fault, first_misfit, numbers
 from spinbp.formats.objects import labels_of, real_numbers
 from spinbp.formats.settings import VARTYPES, Settings
 from spinbp.formats.source import shown
 from spinbp.formats.terms import coupling_groups
-from spinbp.formats.tree import fault, first_misfit, numbers
 from spinbp.model import Model
 
 _LISTS = ("variable_labels", "linear_biases", "quadratic_head", "quadratic_tail", "quadratic_biases")

@@ -26,8 +26,10 @@ def first_equal(rows: Names) -> Ints | None:
         return None
     keys &= index_mask
     order = keys.view(np.int64)
-    first = np.empty(count, dtype=np.int64)
-    first[order] = np.repeat(order[opens_group], np.diff(np.flatnonzero(opens_group), append=count))
+    openers = np.flatnonzero(opens_group)
+    first = np.empty(count, dtype=np.int32 if count < 2**31 else np.int64)
+    first[order] = np.repeat(order.take(openers).astype(first.dtype), np.diff(openers, append=count))
+    del keys, order
     strangers = np.unique(np.flatnonzero(words.take(first, axis=0) != words) // width)
     if strangers.size:
         regrouped = first_equal(words[strangers])

@@ -17,7 +17,7 @@ def read_evidence(source: Source, model: Model) -> Model:
         text = text_of(stream)
         if re.search(rb"(?m)^[^#\n]*[:{]", text):
             from spinbp.formats import yaml
-            from spinbp.formats.document import with_evidence
+            from spinbp.formats.documents.keys import with_evidence
 
             def observed(tree: object) -> Model:
                 if isinstance(tree, dict) and len(tree) == 1:

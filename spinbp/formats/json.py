@@ -5,10 +5,10 @@ from collections import Counter
 from typing import Any
 
 from spinbp.errors import InputError, TooLargeError
-from spinbp.formats import document
+from spinbp.formats.documents.keys import model_of
+from spinbp.formats.documents.tree import TOO_DEEP, collector_paused
 from spinbp.formats.settings import Settings
 from spinbp.formats.source import shown
-from spinbp.formats.tree import TOO_DEEP, collector_paused
 from spinbp.model import Model
 
 
@@ -19,7 +19,7 @@ def read(text: bytes, settings: Settings) -> Model:
             from spinbp.formats.dimod import from_serialized
 
             return from_serialized(tree)
-        return document.model_of(tree, settings)
+        return model_of(tree, settings)
 
 
 def _tree(text: bytes) -> Any:

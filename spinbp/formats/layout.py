@@ -67,7 +67,7 @@ def dialect_of(lines: list[Line], *, is_own: bool) -> Dialect:
     lines = lines[:_SAMPLE_ROWS]
     first = lines[0].text if lines else ""
     dialect = Dialect()
-    if not is_own:
+    if not is_own and any(mark in first for mark in "{('"):
         keys = re.findall(r"""[{ ]['"](\w+)['"]: """, first)
         dialect = Dialect(
             quote="'" if re.match(r"\s*'[^']*'[\s,;]+'", first) else '"',
@@ -122,7 +122,8 @@ def _lines(text: bytes) -> Iterator[Line]:
 
 def _is_wordy(row: str) -> bool:
     """A quick test that spares rows of data the search for a header."""
-    return not re.search(r"[\s,;][-+]?[0-9][-+.0-9eE]*[\s}]*$", row[-50:]) or row[0] in ',;\t"'
+    last = row[-50:].replace(",", " ").replace(";", " ").split()[-1:]
+    return not is_number("".join(last).rstrip("}")) or row[0] in ',;\t"'
 
 
 def _without_separators(quoted: re.Match[str]) -> str:
@@ -144,20 +145,25 @@ def _below_header(text: bytes, lines: list[Line], at: int, header: Header, separ
     if separator != BLANK and (not below or below[0].text.count(separator) > 1 or below[0].text.count('"') % 2):
         dialect = dialect._replace(separator=separator)
     rows = [line.cells(dialect) for line in below]
-    known = {cell for row in rows for cell in row}
-    for line in lines[:at]:
-        cells = list(filter(None, line.cells(dialect)))
-        words = {cell for cell in cells if not is_number(cell)}
-        if len(cells) > 2 and is_number(cells[-1]) and (not words or words & known):
-            raise InputError(
-                f"line {line.number}: a row of data stands above the header on line {lines[at].number}; "
-                "move the header to the top, or put # before a title"
-            )
+    _check_titles(lines[:at], lines[at], rows, header, dialect)
     if rows and len(rows[0]) == header.width + 1 and _has_unnamed_index(lines[at], below[0], dialect):
         header = Header(header.width + 1, tuple(column + 1 for column in header.spins), header.value + 1)
     is_aligned_by_tabs = dialect.separator == "\t" and header.width == 3
     header_end = text.find(b"\n", lines[at].start) + 1 or len(text)
     return Layout(header_end, dialect._replace(keeps_empty=not is_aligned_by_tabs), header, size)
+
+
+def _check_titles(titles: list[Line], line: Line, rows: list[list[str]], header: Header, dialect: Dialect) -> None:
+    """Rows above a header are dropped, so none may read like the rows below it."""
+    has_names = any(not is_number(cell) for row in rows for column, cell in enumerate(row) if column in header.spins)
+    for title in titles:
+        cells = list(filter(None, title.cells(dialect)))
+        is_like_data = all(map(is_number, cells)) or (has_names and len(cells) == header.width)
+        if len(cells) > 2 and is_number(cells[-1]) and is_like_data:
+            raise InputError(
+                f"line {title.number}: a row of data stands above the header on line {line.number}; "
+                "move the header to the top, or put # before a title"
+            )
 
 
 def _has_unnamed_index(header: Line, row: Line, dialect: Dialect) -> bool:
@@ -167,7 +173,7 @@ def _has_unnamed_index(header: Line, row: Line, dialect: Dialect) -> bool:
 
 
 def _check_column_numbers(lines: list[Line], dialect: Dialect) -> None:
-    if len(lines) < 2 or not re.match(r'[\s,;"]*0[\s,;"]+1[\s,;"]+2', lines[0].text):
+    if len(lines) < 2 or list(filter(None, lines[0].cells(dialect)))[:3] != ["0", "1", "2"]:
         return
     first, *rows = (list(filter(None, line.cells(dialect))) for line in lines)
     # Typed between blanks, `0 1 2` above `1 2 0.5` is simply a coupling of 2.

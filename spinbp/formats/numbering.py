@@ -17,8 +17,8 @@ from spinbp.model import Model, number_spins
 Place = Callable[[int], str]
 """Says where in the input an item stands, from its index."""
 
-_PLAIN_INTEGER = r"(?:0|-?[1-9][0-9]*)\Z"
-_NUMBER_LIKE = rf"(?!{_PLAIN_INTEGER}) *[-+.0-9][-+.,0-9eE \t;]*\Z"
+_PLAIN_INTEGER = r"(?:0|-?[1-9][0-9]*)"
+_NUMBER_LIKE = rf"\0(?=[-+.0-9 ])(?!{_PLAIN_INTEGER}\0)( *[-+.0-9][-+.,0-9eE \t;]*)(?=\0)"
 
 
 def check_spin_count(count: int) -> None:
@@ -45,14 +45,14 @@ def spins_of(mentions: Ints | Texts, place: Place, clean: Callable[[str], str] |
     check_spin_count(len(firsts))
     written = mentions.pick(firsts).strings()
     names = list(map(clean, written)) if clean else written
-    if respelt := {name: _respelt(name) for name in filter(re.compile(_NUMBER_LIKE).match, names)}:
+    if respelt := {name: _respelt(name) for name in _number_like(names)}:
         names = [respelt.get(name, name) for name in names]
         _check_lengths(np.fromiter(map(len, names), int), lambda index: place(firsts[index]))
     if not mentions.buffer.isascii():
         names = _in_first_spelling(names)
-    if "" in names:
+    if not all(names):
         raise InputError(f"{place(firsts[names.index('')])}: a label is empty; give the spin a name")
-    if all(map(re.compile(_PLAIN_INTEGER).match, names)):
+    if all(map(re.compile(_PLAIN_INTEGER).fullmatch, names)):
         distinct = sorted(set(map(int, names)))
         labels, keys = as_names(distinct), list(map(str, distinct))
     else:
@@ -68,16 +68,20 @@ def check_whole(labels: Names, indices: Ints, place: Place, *, decimal_comma: bo
     """Refuse a label that is a fraction or several numbers: it is a value or a row that slipped."""
     if labels.dtype.kind == "i":
         return
-    names = labels.tolist()
-    for name in filter(re.compile(_NUMBER_LIKE).match, names):
+    for name in _number_like(labels[labels < ":"].tolist()):
         parts = re.split(r"[ \t;]+", name)
         if all(map(is_number, parts)) and (decimal_comma or "," not in name):
-            where = place(int((indices == names.index(name)).argmax()))
+            where = place(int((labels == name).take(indices).argmax()))
             if len(parts) > 1:
                 raise InputError(f"{where}: the label {shown(name)} is several numbers; use one separator throughout")
             raise InputError(
                 f"{where}: the label {shown(name)} is not a whole number; a row holds its spins and then one value"
             )
+
+
+def _number_like(names: list[str]) -> list[str]:
+    """The names made of what numbers are made of, other than plain integers."""
+    return re.findall(_NUMBER_LIKE, "\0".join(["", *names, ""]))
 
 
 def _respelt(name: str) -> str:
@@ -103,11 +107,16 @@ def _in_first_spelling(names: list[str]) -> list[str]:
 
 def _first_mentions(mentions: Texts) -> Ints:
     """Texts are compared in classes of like length, so that one long label does not widen them all."""
-    first = np.arange(mentions.size)
-    doublings = np.frexp(np.maximum(np.arange(MAX_CELL_BYTES + 1) - 1, 15))[1].astype(np.int8)
-    for which in members(doublings.take(mentions.lengths)):
-        alike = mentions if len(which) == mentions.size else mentions.pick(which)
-        width = 4 * max(1, -(-int(alike.lengths.max()) // 4))
-        if (found := first_equal(alike.padded(width, b"\0"))) is not None:
-            first[which] = which.take(found)
+    classes = np.frexp(np.maximum(np.arange(MAX_CELL_BYTES + 1) - 1, 31))[1].astype(np.int8)
+    if classes[mentions.lengths.min()] == classes[mentions.lengths.max()]:
+        return _first_copies(mentions)
+    first = np.empty(mentions.size, dtype=np.int64)
+    for which in members(classes.take(mentions.lengths)):
+        first[which] = which.take(_first_copies(mentions.pick(which)))
     return first
+
+
+def _first_copies(texts: Texts) -> Ints:
+    width = 4 * max(1, -(-int(texts.lengths.max()) // 4))
+    first = first_equal(texts.padded(width, b"\0"))
+    return np.arange(texts.size) if first is None else first

@@ -8,10 +8,10 @@ import numpy as np
 
 from spinbp.arrays import Floats, Ints, Names
 from spinbp.errors import InputError
+from spinbp.formats.documents.tree import mentions_of
 from spinbp.formats.numbering import Place, spins_of
 from spinbp.formats.source import shown
 from spinbp.formats.terms import bad_value, first_bad_value
-from spinbp.formats.tree import mentions_of
 from spinbp.limits import MAX_NESTING
 
 

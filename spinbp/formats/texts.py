@@ -39,7 +39,7 @@ class Texts(NamedTuple):
         return cls(
             b"".join(part.buffer for part in parts),
             np.concatenate([part.starts + offset for part, offset in zip(parts, offsets, strict=True)]),
-            np.concatenate([part.lengths for part in parts]),
+            np.concatenate([part.lengths for part in parts], dtype=np.int32),
         )
 
     @property
@@ -117,7 +117,7 @@ def _short_digits(texts: Texts) -> Ints | None:
         return None
     words = np.ndarray(len(texts.buffer) - 7, "<u8", texts.buffer, strides=(1,))[texts.starts]
     words ^= int.from_bytes(b"00000000")
-    words <<= (64 - 8 * texts.lengths).view(np.uint64)
+    words <<= (64 - 8 * texts.lengths).astype(np.uint8)
     if words.view(np.uint8).max() > 9:
         return None
     for digits, mask in ((1, 0x00FF00FF00FF00FF), (2, 0x0000FFFF0000FFFF), (4, 0x00000000FFFFFFFF)):

@@ -43,7 +43,7 @@ def save(model: Model, target: Source, *, format: str | None = None, separator: 
 
 def _text_blocks(model: Model, format: str, separator: str) -> Iterator[bytes]:
     if format in ("yaml", "json"):
-        from spinbp.formats.document_writer import write_json, write_yaml
+        from spinbp.formats.documents.writer import write_json, write_yaml
 
         return write_yaml(model) if format == "yaml" else write_json(model)
     if format == "uai":

@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 import yaml
 
 from spinbp.errors import InputError, TooLargeError
-from spinbp.formats import document
+from spinbp.formats.documents.keys import model_of
+from spinbp.formats.documents.tree import TOO_DEEP, KeyPathError, collector_paused
 from spinbp.formats.settings import Settings
 from spinbp.formats.source import line_at, shown
 from spinbp.formats.texts import is_number
-from spinbp.formats.tree import TOO_DEEP, KeyPathError, collector_paused
 from spinbp.limits import MAX_ALIASED_VALUES, MAX_NESTING
 from spinbp.model import Model
 
@@ -23,7 +23,7 @@ _ENDS = (yaml.SequenceEndEvent, yaml.MappingEndEvent)
 
 
 def read(text: bytes, settings: Settings) -> Model:
-    return interpreted(text, lambda tree: document.model_of(tree, settings))
+    return interpreted(text, lambda tree: model_of(tree, settings))
 
 
 def interpreted(text: bytes, interpret: Callable[[Any], T]) -> T:

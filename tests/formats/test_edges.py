@@ -98,7 +98,7 @@ REFUSED = [
     ("i,j,J,weight\n0,1,2,3\n", "could each be the value"),
     ("i,j,u,v,w\n0,1,2,3,4\n", "could each be the spins"),
     ("0 1 1\ni j J\n1 2 1\n", "line 1: a row of data stands above"),
-    ("a b 1\nu v w\nb c 1\n", "line 1: a row of data stands above"),
+    ("a b 1\nu v w\nc d 1\n", "line 1: a row of data stands above"),
     ('i,j,J,n\n0,1,1,"a\nb"\n1,2,x,c\n', "line 4"),
     ('i,j,J,n\n0,1,1,5" a\n1,2,1,6" b\n', "line 2: a quote"),
     ('0 1 1\n"1 2 1\n2 3 1\n', "line 2: a quote"),

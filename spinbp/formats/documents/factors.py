@@ -8,10 +8,10 @@ import numpy as np
 
 from spinbp.arrays import Bools, Floats, Ints
 from spinbp.factors import Table
-from spinbp.formats.document_spins import Mentions
+from spinbp.formats.documents.spins import Mentions
+from spinbp.formats.documents.tree import Path, PathOf, entries, fault, flattened, numbers, raw_numbers
 from spinbp.formats.equal_rows import alike_rows, members
 from spinbp.formats.source import shown
-from spinbp.formats.tree import Path, PathOf, entries, fault, flattened, numbers, raw_numbers
 from spinbp.limits import MAX_TABLE_AXES, MAX_TABLE_ENTRIES
 
 _KEYS = ("spins", "energies", "weights", "name")

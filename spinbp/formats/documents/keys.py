@@ -10,13 +10,9 @@ import numpy as np
 from spinbp.arrays import Bools, Floats, Ints
 from spinbp.errors import InputError
 from spinbp.factors import Group, Table
-from spinbp.formats.document_factors import Factors
-from spinbp.formats.document_spins import Mentions, numbered_spins, states_of
-from spinbp.formats.equal_rows import first_equal
-from spinbp.formats.settings import Settings
-from spinbp.formats.source import shown
-from spinbp.formats.terms import coupling_groups
-from spinbp.formats.tree import (
+from spinbp.formats.documents.factors import Factors
+from spinbp.formats.documents.spins import Mentions, numbered_spins, states_of
+from spinbp.formats.documents.tree import (
     KeyPathError,
     Path,
     Places,
@@ -27,6 +23,10 @@ from spinbp.formats.tree import (
     numbers,
     whole_number,
 )
+from spinbp.formats.equal_rows import first_equal
+from spinbp.formats.settings import Settings
+from spinbp.formats.source import shown
+from spinbp.formats.terms import coupling_groups
 from spinbp.labels import canonical
 from spinbp.limits import MAX_CELL_BYTES, MAX_TABLE_ENTRIES
 from spinbp.model import Model

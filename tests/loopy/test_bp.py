@@ -84,9 +84,10 @@ def test_forest_messages_are_the_textbook_ones(enumeration, beta):
     assert_same_messages(answers.forest_messages(model_of(description), beta), description, expected)
 
 
-@given(enumerations(graphs=LOOPY), st.sampled_from([0.0, 0.15]))
-def test_loopy_messages_are_the_textbook_ones(enumeration, beta):
+@given(enumerations(graphs=LOOPY), st.sampled_from([1.5, 0.0]))
+def test_loopy_messages_are_the_textbook_ones(enumeration, coldness):
     description = enumeration.description
+    beta = coldness / (1 + description.scale)  # warm enough for a single fixed point
     assume(all(np.isfinite(description.table(term)).all() for term in description.terms))
     expected, change = textbook_messages(description, beta, 200)
     found = answers.marginals(model_of(description), beta, messages=True, seed=0)
@@ -96,7 +97,7 @@ def test_loopy_messages_are_the_textbook_ones(enumeration, beta):
 
 
 @given(descriptions(graphs=LOOPY), st.sampled_from([0.0, 1.0, 1000.0, 1e8, 1e100]))
-def test_answers_are_finite_and_only_impossible_states_are_ruled_out(description, beta):
+def test_answers_are_finite_and_no_state_is_said_only_when_true(description, beta):
     enumeration, model = Enumeration(description), model_of(description)
     try:
         row = answers.sweep(model, np.array([beta]), None, max_iterations=25, seed=0)

@@ -40,7 +40,7 @@ def best_order(n_states: Ints, edges: Ints, max_entries: float) -> Order:
     largest = np.maximum.reduceat(best.bits, starts)
     free = _FREE_MICROSECONDS * sizes / sizes.sum()
     stakes = np.add.reduceat(np.exp2(np.minimum(best.bits, MAX_BITS)), starts)
-    deserving = np.flatnonzero((largest > goal_bits) | (free + allowance(stakes, sizes) >= opening_price(sizes)))
+    deserving = np.flatnonzero((largest > goal_bits) | (free + allowance(stakes) >= opening_price(sizes)))
     for component in deserving[np.argsort(-largest[deserving], kind="stable")]:
         steps = slice(starts[component], ends[component])
         spins = np.sort(best.spins[steps])

@@ -42,12 +42,12 @@ def _greedy_price(size: Amount) -> Amount:
     return 200 + 13 * size
 
 
-def allowance(entries: Amount, size: Amount) -> Amount:
+def allowance(entries: Amount) -> Amount:
     """What a search may cost, when the best order so far has `entries` in all.
 
     That is a tenth of the time to run it, and a larger share of a short run, where one heuristic may save it all.
     """
-    allowed: Amount = _MICROSECONDS_PER_ENTRY * entries + 3 * np.sqrt(entries) + np.minimum(1.5 * size, 1e5)
+    allowed: Amount = _MICROSECONDS_PER_ENTRY * entries + 3 * np.sqrt(entries)
     return allowed
 
 
@@ -68,7 +68,7 @@ def improved(graph: Graph, sweep: Elimination, max_bits: float, free: float) -> 
         if best.bits.max() <= max_bits:
             # A plain lattice shows itself by a first sweep that neither King's order nor min-fill beats by much.
             is_plain = tried >= 2 and sweep.total_bits - best.total_bits < 1
-            budget = min(budget, free + allowance(2**best.total_bits, size) / (4 if is_plain else 1))
+            budget = min(budget, free + allowance(2**best.total_bits) / (4 if is_plain else 1))
         spent += trial.price
         if spent > budget + 1:
             break

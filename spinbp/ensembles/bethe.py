@@ -26,6 +26,9 @@ _POPULATION = 10_000
 _STAGES = (160, 320, 640, 1280, 2560, 5120)
 _TARGET_ERROR = 1e-3
 _BATCHES = 20
+_BATCHES_THAT_SHOW_NOISE = 12
+_CLEAR_DRIFT = 10
+"""In standard errors of independent batches. Correlated noise stays below it, and a steady trend reaches 30."""
 _MESSAGES_PER_BLOCK = 50_000
 _HEAP_KEPT = 1 << 24
 """Once a block this large has been freed, glibc stops handing each sweep's arrays back to the system."""
@@ -177,7 +180,8 @@ def _estimate(history: Floats, beta: float) -> Estimate:
         noise = (np.diff(batches) ** 2).mean(axis=1) / 2
         memory = np.clip(1 - noise / np.where(variance > 0, variance, 1), 0, 0.9)
         drift = np.abs(batches[:, : count // 2].mean(axis=1) - batches[:, count // 2 :].mean(axis=1))
-        drift *= drift > 5 * np.sqrt(4 * noise / count)
+        if count >= _BATCHES_THAT_SHOW_NOISE:
+            drift *= drift > _CLEAR_DRIFT * np.sqrt(4 * noise / count)
         error = np.sqrt(variance / count * (1 + memory) / (1 - memory)) + 2 * drift
     converged = bool((drift <= _tolerance(mean) / 2).all())
     mean[:1] = free_energy(mean[:1], np.array(beta / scale))

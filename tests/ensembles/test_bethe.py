@@ -69,13 +69,14 @@ def test_a_field_moves_the_transition_to_the_cold():
 def test_errors_match_the_scatter_between_seeds():
     """Just below the transition, where successive sweeps are strongly correlated."""
     runs = [bethe(3, [1.05], couplings="pm:0.6", population=500, sweeps=400, seed=seed) for seed in range(24)]
+    assert sum(run.converged[0] for run in runs) >= 23
     for name in COLUMNS:
         scatter = np.std([getattr(run, name) for run in runs], ddof=1)
         error = np.sqrt(np.mean([getattr(run, f"{name}_error") ** 2 for run in runs]))
         assert 0.6 < error / scatter < 1.7, name
 
 
-@pytest.mark.parametrize("sweeps", [1, 6, 100])
+@pytest.mark.parametrize("sweeps", [1, 12, 100])
 def test_a_population_that_has_not_settled_is_reported(sweeps):
     assert not bethe(3, [0.551], couplings=1, population=100, sweeps=sweeps, seed=0).converged[0]
 

@@ -8,7 +8,7 @@ from benchmarks import peers
 from benchmarks.measure import CACHE, NotMeasuredError, compile_package
 from benchmarks.report import ROWS, markdown
 
-MODULES = ("against_peers", "against_itself", "memory")
+MODULES = ("against_peers", "against_itself", "memory", "reading")
 
 
 def main():

@@ -1,4 +1,4 @@
-"""Splitting delimited text into rows of cells, a cache-sized block at a time."""
+"""Splitting delimited text into rows of cells, a block at a time."""
 
 import re
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ from spinbp.limits import MAX_ROW_BYTES
 BLANK = " "
 """As a separator, any run of spaces and tabs."""
 
-_BLOCK_BYTES = 1 << 18
+_BLOCK_BYTES = 1 << 20
 _NEWLINE, _SPACE, _TAB = b"\n \t"
 _NOT_TABS = bytes(set(range(256)) - {_TAB, _NEWLINE})
 _ROW_WITHOUT_TABS = rb'(?m)^(?:[^\t\n"]*|[-+.,0-9eE ]*\t[-+.,0-9eE ]*)$'

@@ -27,7 +27,7 @@ def first_equal(rows: Names) -> Ints | None:
     keys &= index_mask
     order = keys.view(np.int64)
     openers = np.flatnonzero(opens_group)
-    first = np.empty(count, dtype=np.int32 if count < 2**31 else np.int64)
+    first: Ints = np.empty(count, dtype=np.int32 if count < 2**31 else np.int64)
     first[order] = np.repeat(order.take(openers).astype(first.dtype), np.diff(openers, append=count))
     del keys, order
     strangers = np.unique(np.flatnonzero(words.take(first, axis=0) != words) // width)

@@ -9,6 +9,7 @@ scopes_K, values_K      the arrays of group K
 
 import io
 import json
+import re
 import zipfile
 import zlib
 from collections.abc import Callable
@@ -106,6 +107,7 @@ def _model(header: dict[str, Any], array: Callable[[str], Names]) -> Model:
     alphabets: tuple[tuple[Label, ...], ...] = tuple(map(tuple, header["alphabets"]))
     for states in alphabets:
         _require(0 < len(states) == len({*states}) <= MAX_STATES and {*map(type, states)} <= {int, str}, "states")
+        _require(not re.search(r"[\ud800-\udfff]", "".join(map(str, states))), "states")
     alphabet_of = optional.get("alphabet_of")
     _require(len(alphabets) == 1 if alphabet_of is None else alphabet_of.shape == labels.shape, "states")
     if alphabet_of is not None:

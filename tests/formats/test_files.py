@@ -1,5 +1,6 @@
 import gzip
 import io
+import json
 import os
 import subprocess
 import sys
@@ -95,6 +96,14 @@ def test_npz_version_1_still_reads():
 def test_npz_is_checked(change, says):
     np.savez(stream := io.BytesIO(), **{**np.load(io.BytesIO(saved(MODEL, "npz"))), **change})
     assert says in refusal(stream.getvalue())
+
+
+@pytest.mark.parametrize("states", [["\ud800", "b"], [0, 1], [-1, 0, 1], [1, 1]])
+def test_npz_states_must_suit_the_couplings(states):
+    arrays = dict(np.load(io.BytesIO(saved(MODEL, "npz"))))
+    header = json.dumps(json.loads(arrays["header"].tobytes()) | {"alphabets": [states]})
+    np.savez(stream := io.BytesIO(), **arrays | {"header": np.frombuffer(header.encode(), np.uint8)})
+    assert "invalid states" in refusal(stream.getvalue())
 
 
 ALIASES = "a0: &a0 [1]\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i},' * 9}]\n" for i in range(12))

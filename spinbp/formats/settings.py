@@ -24,6 +24,7 @@ _LINE_KEYS = ("convention", "potts", "repeats", "offset", "order")
 _UNSAFE_IN_NAME = r'[%\x00-\x1f\x7f-\x9f]|[,;](?=\s*["=+@-]|[,;]*$)'
 _LEADING_COMMENTS = rb'(?:[ \t,;\n]|"?#[^\n]*)*+'
 _SPINBP_LINE = rb"(?im)^[ \t]*#[ \t]*spinbp(?:[ \t]+(edges|matrix))?(?:([ \t][^\n#=]*=[^\n#]*)|[ \t,;]*)(?:#.*)?$"
+_LATE_LINE = rb"#(?<=\n#) (?:spinbp (?:edges|matrix)|vartype=)"
 _VARTYPE_LINE = rb"(?im)^[ \t]*#[^\n]*?\bvartype[ \t]*[=:][ \t]*([\w.]*)"
 
 
@@ -97,10 +98,12 @@ class Settings(NamedTuple):
 
 def with_preamble(settings: Settings, text: bytes) -> Settings:
     """Add the settings from the comments that open an edge list or a matrix."""
-    comments = match[0] if (match := re.match(_LEADING_COMMENTS, text)) else b""
-    if not comments:
+    if b"#" not in text:
         return settings
+    comments = match[0] if (match := re.match(_LEADING_COMMENTS, text)) else b""
     own, vartype = re.search(_SPINBP_LINE, comments), re.search(_VARTYPE_LINE, comments)
+    if not own and not vartype and (late := re.compile(_LATE_LINE).search(text, 0, text.rfind(b"#") + 20)):
+        raise InputError(f"line {line_at(text, late.start())}: settings stand below a row; move them to the top")
     try:
         if found := own:
             settings = settings._replace(own_format=(own[1] or b"edges").decode().lower())

@@ -128,6 +128,7 @@ REFUSED = [
     ("0 1 1\ncaf\xe9 1 1\n".encode("latin-1"), "line 2: this is not UTF-8"),
     (gzip.compress(PLAIN.encode())[:-5], "cut short"),
     ("# spinbp edges\n0 1 1\n", "cut short"),
+    ("1 2 1\n# spinbp edges potts=3\n0 1 1\n# end\n", "line 2: settings stand below"),
     ("# spinbp pots=3\n0 1 1\n# end\n", "line 1: the setting 'pots'"),
     ("# vartype=INTEGER\n0 1 1\n", "SPIN or BINARY"),
     ("3 2\n1 2 1\n2 3 1\n", "--convention"),

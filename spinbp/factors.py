@@ -33,7 +33,7 @@ class Product:
 
     def tables(self, rows: Ints | slice) -> Floats:
         """Dense energies (states..., factor)."""
-        return self.pattern()[..., None] * self.values[rows]
+        return self.pattern()[..., None] * _taken(self.values, rows)
 
     def energies(self, states: Ints) -> Floats:
         """The energy (..., factor) of each factor in the states (..., spin)."""
@@ -63,7 +63,7 @@ class Equal:
 
     def tables(self, rows: Ints | slice) -> Floats:
         """Dense energies (states..., factor)."""
-        return self.pattern()[..., None] * self.values[rows]
+        return self.pattern()[..., None] * _taken(self.values, rows)
 
     def energies(self, states: Ints) -> Floats:
         """The energy (..., factor) of each factor in the states (..., spin)."""
@@ -104,3 +104,8 @@ class Table:
 
 
 Group = Product | Equal | Table
+
+
+def _taken(values: Floats, rows: Ints | slice) -> Floats:
+    """`take` waits for several cache misses at once, which indexing does not."""
+    return values[rows] if isinstance(rows, slice) else values.take(rows)

@@ -57,14 +57,19 @@ class _Graph:
     def __init__(self, n_states: Ints, scopes: Iterable[Ints]) -> None:
         self.n_states = n_states
         self.most_states = int(n_states.max(initial=2))
-        self.degree = np.zeros(len(n_states), dtype=np.int32)
         self.edges: dict[int, Ints] = {2: np.empty((2, 0), dtype=np.int32)}
         self.rounds: list[Ints] = []
         self._is_blocked = np.zeros(len(n_states), dtype=bool)
         for scope in scopes:
             if scope.shape[1] > 1:
                 self._add(np.ascontiguousarray(scope.T, dtype=np.int32))
-                self._count(scope, +1)
+        # Bytes stay in cache, and will do unless a count wraps around.
+        for dtype in np.uint8, np.int32:
+            self.degree: Ints = np.zeros(len(n_states), dtype=dtype)
+            for edges in self.edges.values():
+                self._count(edges, +1)
+            if self.degree.sum(dtype=np.int64) == sum(edges.size for edges in self.edges.values()):
+                break
 
     def size(self) -> int:
         return sum(edges.shape[1] for edges in self.edges.values())
@@ -113,6 +118,7 @@ class _Graph:
 
     def fold(self) -> bool:
         """Compress ever denser spins, and say whether that removes the whole graph. Half-way it only widens it."""
+        self.degree = self.degree.astype(np.int32)
         most = min(_MOST_FOLDED_NEIGHBOURS, int(log(_LARGEST_FOLDED_BUCKET + 1, self.most_states)) - 1)
         while size := self.size():
             degrees = self.degree.take(self.edges[2])
@@ -128,7 +134,8 @@ class _Graph:
         return int(edges.shape[1] - self.edges[2].shape[1])
 
     def expand_hyperedges(self) -> None:
-        for arity in [arity for arity in self.edges if arity > 2]:
+        for arity in [arity for arity, edges in self.edges.items() if arity > 2 and edges.size]:
+            self.degree = self.degree.astype(np.int32, copy=False)
             self._join(self.edges.pop(arity))
         self.merge_parallel_edges()
 
@@ -139,7 +146,7 @@ class _Graph:
         is_cheap = degrees <= most_neighbours
         # Fewer neighbours rank higher, and a hash that changes each round breaks ties.
         rank = (edges.view(np.uint32) + np.uint32(len(self.rounds))) * np.uint32(0x9E3779B1)
-        rank = ((rank ^ (rank >> 15)) * np.uint32(0x85EBCA6B) >> 4 | (8 - degrees).view(np.uint32) << 28) * is_cheap
+        rank = ((rank ^ (rank >> 15)) * np.uint32(0x85EBCA6B) >> 4 | (8 - degrees).astype(np.uint32) << 28) * is_cheap
         blocked = [edges[0] ^ (edges[0] ^ edges[1]) * (rank[0] > rank[1])]
         blocked += [hyperedges for arity, hyperedges in self.edges.items() if arity > 2]
         if self.most_states**2 > _LARGEST_COMPRESSED_PAIR:
@@ -173,7 +180,7 @@ class _Graph:
         self.edges[len(edges)] = edges if present is None or not present.size else np.concatenate([present, edges], 1)
 
     def _count(self, spins: Ints, change: int) -> None:
-        np.add.at(self.degree, spins.ravel(), np.int32(change))
+        (np.add if change > 0 else np.subtract).at(self.degree, spins.ravel(), self.degree.dtype.type(abs(change)))
 
 
 def _to_front(edges: Ints, is_wanted: Bools) -> Ints:

@@ -8,31 +8,29 @@ from spinbp.arrays import Ints
 from spinbp.model import number_spins
 
 
-def sort_columns(keys: Ints, along: Ints | None = None) -> None:
-    """Sort each short column of `keys` in place, and move the columns of `along` with it."""
-    for last in range(len(keys) - 1, 0, -1):
+def sort_columns(matrix: Ints) -> None:
+    """Sort each short column in place."""
+    for last in range(len(matrix) - 1, 0, -1):
         for row in range(last):
-            is_swapped = keys[row] > keys[row + 1]
-            for array in [keys] if along is None else [keys, along]:
-                difference = (array[row] ^ array[row + 1]) * is_swapped
-                array[row] ^= difference
-                array[row + 1] ^= difference
+            lower = np.minimum(matrix[row], matrix[row + 1])
+            np.maximum(matrix[row], matrix[row + 1], out=matrix[row + 1])
+            matrix[row] = lower
 
 
-def sort_keys(keys: Ints, bound: int | None = None) -> tuple[Ints, Ints]:
-    """The order that sorts the keys, and the keys in that order. Distinct keys below a `bound` are placed directly."""
-    indices = np.arange(len(keys), dtype=np.int32)
+def sort_by(keys: Ints, values: Ints, bound: int | None = None) -> tuple[Ints, Ints]:
+    """Natural keys and their natural values, in the keys' order. Distinct keys below a `bound` are placed directly."""
     if bound is not None and bound < 4 * len(keys):
         slots = np.full(bound, -1, dtype=np.int32)
-        slots[keys] = indices
+        slots[keys] = values
         is_filled = slots >= 0
         if np.count_nonzero(is_filled) == len(keys):
-            return slots[is_filled], np.arange(bound, dtype=np.int32)[is_filled]
+            return np.arange(bound, dtype=np.int32)[is_filled], slots[is_filled]
     packed = keys.astype(np.int64)
     packed <<= 32
-    packed |= indices
+    packed |= values
     packed.sort()
-    return packed.astype(np.int32), np.right_shift(packed, 32, out=packed).astype(np.int32)
+    values = packed.astype(np.int32)
+    return np.right_shift(packed, 32, out=packed).astype(np.int32), values
 
 
 def distinct_columns(matrix: Ints) -> tuple[Ints, Ints]:

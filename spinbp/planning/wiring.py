@@ -15,7 +15,7 @@ from spinbp.factors import Table
 from spinbp.model import Model
 from spinbp.planning.core import Core
 from spinbp.planning.core_tables import CoreTables
-from spinbp.planning.sorting import distinct_columns, sort_columns, sort_keys, split_by_column
+from spinbp.planning.sorting import distinct_columns, sort_by, sort_columns, split_by_column
 from spinbp.planning.steps import Axes, Feed, Pool, Port, Shape, Step
 
 _LARGEST_POOLED_FACTOR = 256
@@ -38,6 +38,8 @@ class _Wiring:
         self.n_batched = model.n_spins - len(core_spins)
         self.place = np.empty(model.n_spins, dtype=np.int32)
         self.place[core_spins] = np.arange(self.n_batched, model.n_spins)
+        self.spin_at = np.empty(model.n_spins, dtype=np.int32)
+        self.spin_at[self.n_batched :] = core_spins
         most_neighbours = max(map(len, rounds)) - 1
         # A bucket's last neighbour is found by elimination, so it needs no row.
         self.neighbours = np.full((max(most_neighbours - 1, 0), self.n_batched), model.n_spins, dtype=np.int32)
@@ -47,6 +49,7 @@ class _Wiring:
             for step, separator in self._split_by_shape(rounds.pop()):
                 start = stop - step.n_buckets
                 self.place[step.scope[0]] = np.arange(start, stop, dtype=np.int32)
+                self.spin_at[start:stop] = step.scope[0]
                 self.neighbours[: len(separator), start:stop] = separator[: len(self.neighbours)]
                 self.steps.append(step)
                 self.separators.append(separator)
@@ -61,15 +64,12 @@ class _Wiring:
         places = self.place.take(group.scopes.T)
         if not isinstance(group, Table):
             sort_columns(places)
-        buckets, factors = places.min(axis=0), None
-        if (is_batched := buckets < self.n_batched).sum() < len(buckets):
-            self._feed_core(index, np.flatnonzero(~is_batched), places.compress(~is_batched, axis=1))
-            factors = np.flatnonzero(is_batched)
-            buckets, places = buckets.take(factors), places.take(factors, axis=1)
+        buckets, factors = places.min(axis=0), np.arange(places.shape[1], dtype=np.int32)
+        if self.n_batched < self.model.n_spins and not (is_batched := buckets < self.n_batched).all():
+            self._feed_core(index, factors[~is_batched], places.compress(~is_batched, axis=1))
+            buckets, factors, places = (array.compress(is_batched, axis=-1) for array in (buckets, factors, places))
         for axes, members in self._split_by_axes(buckets, places):
-            order, ordered = sort_keys(buckets[members], self.n_batched)
-            order = order if isinstance(members, slice) else members.take(order)
-            order = order if factors is None else factors.take(order)
+            ordered, order = sort_by(buckets[members], factors[members], self.n_batched)
             cuts = ordered.searchsorted(self.starts.astype(ordered.dtype))
             for number in np.flatnonzero(np.diff(cuts)).tolist():
                 step, part = self.steps[number], slice(cuts[number], cuts[number + 1])
@@ -137,11 +137,15 @@ class _Wiring:
         if not scope.size:
             return
         separator = self.place.take(scope[1:])
-        sort_columns(separator, scope[1:])
-        if len(separator):
-            # Messages then reach their pools in order of address, whatever the labels.
-            order = sort_keys(separator[0])[0]
-            scope, separator = scope.take(order, axis=1), separator.take(order, axis=1)
+        spins = scope[0]
+        sort_columns(separator)
+        # Sorted by their first neighbours, messages reach their pools in order of address, whatever the labels.
+        if len(separator) == 1:
+            separator[0], spins = sort_by(separator[0], spins)
+        elif len(separator):
+            order = sort_by(separator[0], np.arange(len(spins)))[1]
+            separator, spins = separator.take(order, axis=1), spins.take(order)
+        scope = np.concatenate([spins[None], self.spin_at.take(separator)])
         sizes = {len(alphabet) for alphabet in self.model.alphabets}
         shapes = (
             split_by_column(self.model.n_states[scope]) if len(sizes) > 1 else [((*sizes,) * len(scope), slice(None))]

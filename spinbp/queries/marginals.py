@@ -72,6 +72,7 @@ def _probabilities(
     if fixed is not None:
         flat[(starts[:-1] + fixed)[fixed != FREE]] = 1.0
         starts = starts[:-1][fixed == FREE]
+    is_regular = fixed is None and model.alphabet_of is None
     groups = enumerate(model.groups) if pairs else ()
     correlations = {index: np.empty(len(reduced.groups[index].scopes)) for index, g in groups if len(g.shape) == 2}
     for visit, joint in joints(run):
@@ -79,7 +80,13 @@ def _probabilities(
             if reduced.n_spins > solver.reduced.n_free:
                 is_real = spins < solver.reduced.n_free
                 spins, probabilities = spins[is_real], probabilities[:, is_real]
-            flat[starts.take(spins) + np.arange(len(probabilities))[:, None]] = probabilities[..., 0]
+            q = len(probabilities)
+            firsts = spins * np.intp(q) if is_regular else starts.take(spins)
+            if q < len(spins):
+                for state, row in enumerate(probabilities):
+                    flat[state:][firsts] = row[:, 0]
+            else:
+                flat[firsts + np.arange(q)[:, None]] = probabilities[..., 0]
         for feed in visit.step.feeds:
             if feed.group in correlations:
                 part, buckets = feed.within(visit.block)

@@ -4,15 +4,9 @@ from dataclasses import dataclass
 from math import inf
 from typing import Any
 
-import numpy as np
-
-from spinbp.arrays import Floats, Ints
-from spinbp.engine.semirings import TIE
-from spinbp.factors import Table
 from spinbp.formats.samples import read_samples
 from spinbp.model import Model
 from spinbp.queries.arguments import checked_beta
-from spinbp.queries.ground_state import ground_state
 from spinbp.queries.score_energy import EnergyCurve
 from spinbp.queries.score_verdict import Trial
 from spinbp.results import Answer, provenance
@@ -49,8 +43,8 @@ def score(
     sample set. Its rows are taken as successive states of one chain, unless they are declared `independent`.
     """
     beta = None if beta is None else checked_beta(beta)
-    ground = _Ground(model, max_memory)
     curve = EnergyCurve(model, max_memory)
+    ground = curve.ground
     trial = None if beta is None else Trial(model, beta, curve, max_memory)
     count, n_ground, total, least = 0, 0, 0.0, inf
     step = max(1, _TERMS_PER_PASS // max(model.n_spins, model.n_factors))
@@ -73,26 +67,5 @@ def score(
         ground_energy=ground.energy,
         ground_fraction=n_ground / count,
         effective_beta=curve.beta_of(mean),
-        **(trial.verdict(ground.energy, independent=independent) if trial else {}),
+        **(trial.verdict(independent=independent) if trial else {}),
     )
-
-
-class _Ground:
-    def __init__(self, model: Model, max_memory: float | None) -> None:
-        best = ground_state(model, max_memory=max_memory)
-        (state,) = next(read_samples(best.state[None], model)).states
-        self.model, self.energy = model, best.energy
-        self.terms = [group.energies(state) for group in model.groups]
-        self.sizes = [
-            2 * np.abs(terms) + (isinstance(group, Table) and group.as_weights)
-            for group, terms in zip(model.groups, self.terms, strict=True)
-        ]
-
-    def excess(self, states: Ints) -> Floats:
-        """Each state's energy above the ground state's: 0 within the rounding of just those terms that differ."""
-        excess, rounding = np.zeros((2, len(states)))
-        for group, terms, sizes in zip(self.model.groups, self.terms, self.sizes, strict=True):
-            changes = group.energies(states) - terms
-            excess += changes.sum(axis=1)
-            rounding += np.einsum("ij,ij->i", np.abs(changes) + sizes, changes != 0)
-        return np.where(excess > TIE * rounding, excess, 0.0)

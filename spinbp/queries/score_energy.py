@@ -7,15 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spinbp.engine.semirings import Moments
+from spinbp.arrays import Floats, Ints
+from spinbp.engine.semirings import TIE, Moments
 from spinbp.engine.solver import Solver
 from spinbp.factors import Group, Table
+from spinbp.formats.samples import read_samples
 from spinbp.limits import MAX_MAGNITUDE
 from spinbp.model import Model
+from spinbp.queries.ground_state import ground_state
 
 _PRECISION = 1e-11
 _MOST_STEPS = 200
-_AS_GOOD_AS_ZERO = 1e-14
 
 
 class Point(NamedTuple):
@@ -27,16 +29,46 @@ class Point(NamedTuple):
     log_weight: float
 
 
+class Ground:
+    """One ground state, from which energies are measured."""
+
+    def __init__(self, model: Model, max_memory: float | None) -> None:
+        best = ground_state(model, max_memory=max_memory)
+        (state,) = next(read_samples(best.state[None], model)).states
+        self.model, self.energy, self.entropy = model, best.energy, best.log_degeneracy or 0.0
+        self.terms = [group.energies(state) for group in model.groups]
+        self.sizes = [
+            2 * np.abs(terms) + (isinstance(group, Table) and group.as_weights)
+            for group, terms in zip(model.groups, self.terms, strict=True)
+        ]
+        self.rounding = TIE * (abs(model.offset) + sum(float(sizes.sum()) for sizes in self.sizes))
+
+    def excess(self, states: Ints) -> Floats:
+        """Each state's energy above the ground state's: 0 within the rounding of just those terms that differ."""
+        excess, rounding = np.zeros((2, len(states)))
+        for group, terms, sizes in zip(self.model.groups, self.terms, self.sizes, strict=True):
+            changes = group.energies(states) - terms
+            excess += changes.sum(axis=1)
+            rounding += np.einsum("ij,ij->i", np.abs(changes) + sizes, changes != 0)
+        return np.where(excess > TIE * rounding, excess, 0.0)
+
+
 class EnergyCurve:
     def __init__(self, model: Model, max_memory: float | None) -> None:
+        self.ground = Ground(model, max_memory)
         self._model, self._max_memory, self._solver = model, max_memory, Solver.of(model, max_memory)
         self._points: dict[float, Point] = {}
 
     def at(self, beta: float) -> Point:
         if beta not in self._points:
             run = self._solver.run(Moments(self._solver.model).at(np.array([beta])))
-            totals = (float(run.total(name).item()) for name in ("mean", "variance", "log_weight"))
-            self._points[beta] = Point(beta, *totals)
+            origin, mean, variance, log_weight = (
+                float(run.total(name).item()) for name in ("energy", "mean", "variance", "log_weight")
+            )
+            # A run measures energies from an origin of its own, which in the cold is the ground energy.
+            shift = origin + self._solver.model.offset - self.ground.energy
+            shift = shift if abs(shift) > self.ground.rounding else 0.0
+            self._points[beta] = Point(beta, max(0.0, mean + shift), variance, log_weight - beta * shift)
         return self._points[beta]
 
     def beta_of(self, excess: float) -> float | None:
@@ -54,24 +86,27 @@ class EnergyCurve:
     def _entropy(self, excess: float) -> float:
         curve = self
         if self._is_hotter_than_chance(excess):
-            curve, hot = self._mirrored, self.at(0.0)
-            excess = max(0.0, curve.at(0.0).excess - (excess - hot.excess))
-        point = curve._point_of(excess or _AS_GOOD_AS_ZERO * min(p.excess for p in curve._points.values()))
+            curve = self._mirrored
+            excess = -(self.ground.energy + excess) - curve.ground.energy
+            excess *= excess > self.ground.rounding + curve.ground.rounding
+        if excess <= 0:
+            return curve.ground.entropy
+        point = curve._point_of(excess)
         return point.beta * excess + point.log_weight
 
     def _is_hotter_than_chance(self, excess: float) -> bool:
-        return excess > self.at(0.0).excess * (1 + _PRECISION)
+        return excess > self.at(0.0).excess * (1 + _PRECISION) + self.ground.rounding
 
     @cached_property
     def _mirrored(self) -> "EnergyCurve":
         """The curve of -H, which stands for negative betas."""
-        return EnergyCurve(replace(self._model, groups=tuple(map(_negated, self._model.groups))), self._max_memory)
+        groups = tuple(map(_negated, self._model.groups))
+        return EnergyCurve(replace(self._model, groups=groups, offset=-self._model.offset), self._max_memory)
 
     def _point_of(self, excess: float) -> Point:
         """Newton's method on ln <X>, which is nearly linear in beta, kept inside a bracket."""
         point, low, high = self.at(0.0), 0.0, inf
-        if excess <= 0:
-            return max(self._points.values())
+        excess = min(excess, point.excess)
         for _ in range(_MOST_STEPS):
             if isclose(point.excess, excess, rel_tol=_PRECISION) or isclose(low, high, rel_tol=_PRECISION):
                 break

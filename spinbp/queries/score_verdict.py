@@ -71,7 +71,7 @@ class Trial:
             sums[_ENERGY] += shares @ steps[rows]
             sums[1:] += self._events.count(states[rows], shares)
 
-    def verdict(self, ground_energy: float, *, independent: bool) -> Verdict:
+    def verdict(self, *, independent: bool) -> Verdict:
         n, exact, totals = self._batches.count, self._exact, self._batches.sums.sum(axis=0)
         excess, seen = max(0.0, self._first + float(totals[_ENERGY]) / n), totals[1:] / n
         changes = np.append(self._n_steps, np.minimum(totals[1:], n - totals[1:]))
@@ -79,6 +79,8 @@ class Trial:
         divergences = np.append(self._curve.divergence(exact.beta, excess), _divergences(seen, self._events.chances))
         tests = np.append(1, np.full(len(seen), len(seen)))
         margins = _surprise(n / memory.each * divergences, memory.freedom) - np.log(4 * tests / _FALSE_ALARMS)
+
+        ground_energy = self._curve.ground.energy
 
         def fault(quantity: int) -> str:
             if quantity == _ENERGY:

@@ -4,11 +4,13 @@ from itertools import product
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
 
 import spinbp
 from spinbp import generate, ising, sample, score
 from spinbp.queries.score_batches import Batches
 from spinbp.queries.score_energy import EnergyCurve
+from tests import strategies
 
 DOZEN = generate("tree", n=12, couplings="normal:0,0.7", fields="normal:0,0.3", seed=1)
 EDGES, COUPLINGS, FIELDS = DOZEN.groups[0].scopes, DOZEN.groups[0].values, DOZEN.groups[1].values
@@ -61,6 +63,21 @@ def test_figures_against_enumeration():
     assert found.energy_z_score == pytest.approx((energies.mean() - expected) / np.sqrt(variance / 500))
 
 
+@settings(max_examples=40)
+@given(strategies.enumerations())
+def test_any_model_against_enumeration(enumeration):
+    model = strategies.model_of(enumeration.description)
+    for beta in (0.0, 1.0, 1e8):
+        samples = sample(model, beta, 300, seed=0)
+        found = score(model, samples, beta, independent=True)
+        within = 1e-9 * (1 + np.abs(samples.energies).max())
+        assert found.mean_energy == pytest.approx(samples.energies.mean(), abs=within)
+        assert found.expected_energy == pytest.approx(enumeration.at(beta).energy, abs=within)
+        if found.effective_beta is not None:
+            assert found.mean_energy == pytest.approx(enumeration.at(found.effective_beta).energy, abs=within)
+        assert found.passed or score(model, sample(model, beta, 300, seed=1), beta).passed  # one may be a false alarm
+
+
 @pytest.mark.parametrize("seen", [-2.0, -0.1, 0.0, 0.9, 20.0])
 @pytest.mark.parametrize("beta", [0.0, 1.0])
 def test_the_divergence_of_a_mean_energy(beta, seen):
@@ -79,6 +96,13 @@ def test_effective_beta_at_any_scale(scale, n_excited):
 @pytest.mark.parametrize(("spins", "beta"), [([[1, 1]], None), ([[1, -1]], None), ([[1, 1], [1, -1]], 0.0)])
 def test_effective_beta_at_the_ends(spins, beta):
     assert score(ising([(0, 1)], 1.0), spins, 1.0).effective_beta == beta
+
+
+@pytest.mark.parametrize("graph", ["chain", "ring"])
+def test_the_divergence_of_the_lowest_and_the_highest_energy(graph):
+    curve = EnergyCurve(generate(graph, n=4, couplings=0.1), None)
+    span = 2 * 0.1 * (3 if graph == "chain" else 4)
+    assert (curve.divergence(0.0, 0.0), curve.divergence(0.0, span)) == pytest.approx((np.log(8), np.log(8)))
 
 
 def test_only_rounding_ties_with_the_ground_state():
@@ -168,6 +192,7 @@ def test_a_large_model_passes(beta):
     "text",
     [
         "random: {graph: ring, n: 5, potts: 4, fields: normal}",
+        "random: {graph: torus, shape: 4x4, couplings: pm}",
         "random: {graph: tree, n: 7, body: 3, fields: normal}",
         "{couplings: [[a, b, 1], [b, c, -0.5]], fields: {a: -1}, convention: qubo}",
         "{couplings: [[a, b, 1], [b, c, -0.5]], evidence: {b: -1}}",

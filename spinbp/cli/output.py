@@ -28,14 +28,13 @@ class Output(NamedTuple):
     def opened(self) -> Iterator[Callable[[Report], None]]:
         """Yield the function that shows a report. What would keep it from being written is found first."""
         shown: list[Report] = []
-        picture = b""
 
         def show(report: Report) -> None:
-            nonlocal picture
             if self.plot is not None and report.figure is not None:
                 from spinbp.cli.plots import picture_of
 
-                picture = picture_of(report.figure, _extension(self.plot))
+                plot_stream.write(picture_of(report.figure, _extension(self.plot)))
+                plot_file.close()  # now, as a reader such as `head` may end the run early
             if self.format in ("csv", "npy") and "seed" in report.facts:
                 report_seed(report.facts["seed"])
             if self.path is None and (stream.isatty() or not report.is_streamed):
@@ -44,14 +43,11 @@ class Output(NamedTuple):
             stream.writelines(renderer.render(report, on_terminal=stream.isatty()))
             shown.append(report)
 
-        with ExitStack() as stack:
+        with destination(self.path) as stream, ExitStack() as plot_file, progress_bar() as hide_bar:
             if self.plot is not None:
                 _require_matplotlib()
-                plot_stream = stack.enter_context(destination(self.plot))
-            with destination(self.path) as stream, progress_bar() as hide_bar:
-                yield show
-            if self.plot is not None:
-                plot_stream.write(picture)
+                plot_stream = plot_file.enter_context(destination(self.plot))
+            yield show
         if failure := shown[0].failure:
             click.echo(f"Error: {failure.reason}", err=True)
             raise click.exceptions.Exit(failure.status)

@@ -11,6 +11,7 @@ from spinbp import formats
 from spinbp.cli.bundles import bundle
 from spinbp.cli.output import OUTPUT_PATH, destination
 from spinbp.cli.progress_bar import progress_bar
+from spinbp.factors import Table
 
 if TYPE_CHECKING:
     from spinbp.model import Model
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 class Target(NamedTuple):
     path: str | None
-    format: str
+    format: str | None
 
     @contextmanager
     def opened(self) -> Iterator[Callable[["Model"], None]]:
@@ -27,7 +28,9 @@ class Target(NamedTuple):
         def write(model: "Model") -> None:
             if self.path is None:
                 hide_bar()
-            formats.save(model, stream, format=self.format, separator=formats.separator_of_name(self.path or ""))
+            has_tables = any(isinstance(group, Table) for group in model.groups)
+            format = self.format or ("yaml" if has_tables else "edges")
+            formats.save(model, stream, format=format, separator=formats.separator_of_name(self.path or ""))
 
         with destination(self.path) as stream, progress_bar() as hide_bar:
             yield write
@@ -39,7 +42,7 @@ class Target(NamedTuple):
         "--to",
         type=click.Choice(list(formats.FORMATS)),
         metavar="NAME",
-        help=f"One of {', '.join(formats.FORMATS)}.  [default: as -o is named, else edges]",
+        help=f"One of {', '.join(formats.FORMATS)}.  [default: as -o is named; else edges, or yaml if it has tables]",
     ),
     click.option("-o", "--output", type=OUTPUT_PATH, metavar="FILE", help="Write to a file, whole or not at all."),
 )
@@ -47,4 +50,4 @@ def target_options(to: str | None, output: str | None) -> Target:
     path = None if output == "-" else output
     if path is None and to == "npz" and sys.stdout.isatty():
         raise click.UsageError("npz is not text; write it with -o FILE.npz, or pipe it")
-    return Target(path, to or ("edges" if path is None else formats.format_of_name(path)))
+    return Target(path, to or (None if path is None else formats.format_of_name(path)))

@@ -84,6 +84,12 @@ def test_a_drawn_seed_is_reported_and_repeats_the_run(line):
     assert (again.stdout, again.stderr) == (first.stdout, "")
 
 
+def test_a_model_that_is_no_edge_list_still_goes_through_a_pipe():
+    model = spinbp.generate("tree", n=7, potts=3, fields="normal", seed=4)
+    answer = as_json("generate tree --n 7 --potts 3 --fields normal --seed 4 | partition")
+    assert answer["log_z"] == pytest.approx(spinbp.partition(model).log_z, rel=1e-14)
+
+
 def test_generate_passes_its_options_on():
     run("generate tree --n 7 --body 3 --potts 3 --couplings uniform:1,2 --seed 4 -o model.npz")
     model = spinbp.generate("tree", n=7, body=3, potts=3, couplings="uniform:1,2", seed=4)

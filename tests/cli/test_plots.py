@@ -98,6 +98,13 @@ def test_a_lattice_is_drawn_in_its_rows(graph):
     assert layout.lattice(*edges_of("regular", n=24, degree=4)) is None
 
 
+@pytest.mark.parametrize("shape", ["3x200", "200x3"])
+def test_a_long_strip_is_folded(shape):
+    points = layout.lattice(*edges_of("grid", shape=shape))
+    assert len(set(points.tolist())) == 600
+    assert max(np.ptp(points.real), np.ptp(points.imag)) < 32
+
+
 @pytest.mark.parametrize(
     ("graph", "size"),
     [

@@ -61,6 +61,13 @@ def test_a_closed_pipe_ends_quietly(line):
         assert (process.wait(60), process.stderr.read()) == (141, b"")
 
 
+def test_a_closed_pipe_does_not_cost_the_plot():
+    with started("sweep-beta configs/tree.yaml --columns energy --plot a.svg") as process:
+        process.stdout.close()
+        assert process.wait(60) == 141
+    assert Path("a.svg").read_text(encoding="utf-8").rstrip().endswith("</svg>")
+
+
 @pytest.mark.parametrize(("sent", "status"), [(signal.SIGINT, -signal.SIGINT), (signal.SIGTERM, 143)])
 def test_a_signal_ends_quietly_and_leaves_no_file(sent, status, folder):
     with started(f"{ENDLESS} -o draws.csv") as process:

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from spinbp.model import Model
     from spinbp.results import Answer, GroundState, Marginals
 
-MOST_SPINS = 20_000
-MOST_LINES = 200_000
+MOST_SPINS = 10_000
+MOST_LINES = 100_000
 
 _STYLE: dict[Any, Any] = {
     "font.size": 10,

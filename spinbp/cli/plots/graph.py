@@ -16,7 +16,7 @@ from spinbp.factors import ISING, Group, Product, Table
 from spinbp.model import FREE, Model
 
 _INCHES = 6.5
-_MOST_INCHES_PER_EDGE = 0.9
+_INCHES_PER_NODE = 0.9
 _MOST_LABELS = 64
 _PLAIN, _UNSATISFIED = "#8c8c8c", "#f0a000"
 
@@ -36,7 +36,7 @@ def figure(model: Model, title: str, colours: Floats, states: Ints, key: list[Li
     lattice = layout.lattice(links.n_nodes, links.ends)
     points = layout.scattered(links.n_nodes, links.ends) if lattice is None else lattice
     width, height = np.ptp(points.real) + 1.2, np.ptp(points.imag) + 1.2
-    inches = min(_INCHES / max(width, height), _MOST_INCHES_PER_EDGE)
+    inches = min(_INCHES, _INCHES_PER_NODE * links.n_nodes) / max(width, height)
     diameter = max(min(0.5, 0.55 * np.sqrt(width * height / links.n_nodes)), 0.025 / inches)
     size = 72 * inches * diameter
     canvas = Figure(figsize=(max(inches * width, 5) + 1, inches * height + 1.4), layout="constrained")
@@ -99,7 +99,7 @@ def _draw_links(
     axes: Axes, links: _Links, points: layout.Points, size: float, unsatisfied: str, *, wraps: bool
 ) -> list[Line2D]:
     ends, rows = points[links.ends], np.arange(len(links.ends))
-    if wraps:  # a coupling around a torus leaves by one side and comes in by the other
+    if wraps:  # a coupling around a torus, or across a fold, leaves by one side and comes in by the other
         around = np.abs(ends[:, 0] - ends[:, 1]) > 1.5
         stubs = [
             ends[around, k, None] + np.sign(ends[around] - ends[around, 1 - k, None])[:, [k]] * [0, 0.55]

@@ -10,6 +10,7 @@ Points = np.ndarray[tuple[int, ...], np.dtype[np.complex128]]
 Neighbours = list[list[int]]
 
 _MOST_IN_A_ROW = 12
+_LONGEST_STRIP = 6
 _MOST_PIVOTS = 150
 _RELAXATIONS = 80
 
@@ -22,8 +23,18 @@ def lattice(n_nodes: int, edges: Ints) -> Points | None:
         rows, columns = np.divmod(np.arange(n_nodes), width)
         down, across = (np.abs(np.subtract(*place[edges.T])) for place in (rows, columns))
         if (np.minimum(down, n_nodes // width - down) + np.minimum(across, width - across) == 1).all():
-            return np.asarray(columns - 1j * rows)
+            return _folded(rows, columns)
     return None
+
+
+def _folded(rows: Ints, columns: Ints) -> Points:
+    """A long strip is cut into lines, like text."""
+    short, long = sorted((rows, columns), key=np.max)
+    height, width = int(short.max()) + 2, int(long.max()) + 1
+    if width <= _LONGEST_STRIP * height:
+        return np.asarray(columns - 1j * rows)
+    lines, places = np.divmod(long, isqrt(width * height) + 1)
+    return np.asarray(places - 1j * (lines * height + short))
 
 
 def scattered(n_nodes: int, edges: Ints) -> Points:

@@ -12,8 +12,11 @@ from spinbp.engine.tables import summed_onto
 from spinbp.planning.steps import BLOCK_ENTRIES, Step
 
 
-def joints(run: Elimination) -> Iterator[tuple[Visit, Joint]]:
-    """Each block's marginals, p(x, y) = p(x | y) p(y), where p(y) comes from the bucket that took its message."""
+def joints(run: Elimination, given: tuple[int, int] | None = None) -> Iterator[tuple[Visit, Joint]]:
+    """Each block's marginals, p(x, y) = p(x | y) p(y), where p(y) comes from the bucket that took its message.
+
+    `given` is a spin that the plan made a root, and its state.
+    """
     lanes = run.semiring.lanes
     pools = {shape: np.empty((*shape, pool.rows, lanes)) for shape, pool in run.plan.pools.items()}
     links: dict[int, Floats] = {}
@@ -25,6 +28,9 @@ def joints(run: Elimination) -> Iterator[tuple[Visit, Joint]]:
             outside = links.pop(number) if step.message_shape else np.ones((1, lanes))
         assert not isinstance(conditional, Choices | Gaps)
         joint = partial(summed_onto, outside) if conditional is None else conditional.joint(step, outside)
+        if given and not step.message_shape and (is_given := step.scope[0, block] == given[0]).any():
+            is_state = np.arange(step.shape[0])[:, None, None] == given[1]
+            joint = partial(summed_onto, np.where(is_given[:, None], is_state, joint((0,))))
         for port in step.ports:
             pools[port.pool][..., port.rows(block), :] = joint(port.axes)
         for link in step.links:

@@ -32,9 +32,9 @@ class Solver:
         self.model = reduced.model
 
     @classmethod
-    def of(cls, model: Model, max_memory: float | None = None) -> "Solver":
+    def of(cls, model: Model, max_memory: float | None = None, last: int | None = None) -> "Solver":
         limit, reduced = MemoryLimit(max_memory), reduce(model)
-        return cls(reduced, make_plan(reduced.model, limit), limit)
+        return cls(reduced, make_plan(reduced.model, limit, last=reduced.index_of(last)), limit)
 
     def run(self, semiring: MaxSum, reserve: float = 0, remedy: str | None = None) -> Elimination:
         """Eliminate within the memory limit, less `reserve` bytes for the answer; by matrices where that is safe."""

@@ -30,9 +30,9 @@ class Contraction(NamedTuple):
     """(2, edge): the graph that remains."""
 
 
-def contract(n_states: Ints, scopes: Iterable[Ints]) -> Contraction:
-    """Contract the graph whose factors have these scopes, each (factor, arity)."""
-    graph = _Graph(n_states, scopes)
+def contract(n_states: Ints, scopes: Iterable[Ints], last: int | None = None) -> Contraction:
+    """Contract the graph of these scopes, each (factor, arity). The spin `last` outlasts its neighbours."""
+    graph = _Graph(n_states, scopes, last)
     while size := graph.size():
         removed = graph.rake()
         if 4 * removed < size:
@@ -43,7 +43,7 @@ def contract(n_states: Ints, scopes: Iterable[Ints]) -> Contraction:
             break
     graph.expand_hyperedges()
     if graph.size() >= _FEWEST_EDGES_TO_FOLD:
-        folded = _Graph(n_states, [graph.edges[2].T])
+        folded = _Graph(n_states, [graph.edges[2].T], last)
         if folded.fold():
             in_core = np.unique(graph.edges[2])
             roots = np.concatenate([graph.roots(), in_core[folded.degree[in_core] == 0]])
@@ -54,8 +54,8 @@ def contract(n_states: Ints, scopes: Iterable[Ints]) -> Contraction:
 class _Graph:
     """Hyperedges by arity, each (arity, edge), and the number that hold each spin. A removed spin keeps its count."""
 
-    def __init__(self, n_states: Ints, scopes: Iterable[Ints]) -> None:
-        self.n_states = n_states
+    def __init__(self, n_states: Ints, scopes: Iterable[Ints], last: int | None) -> None:
+        self.n_states, self.last = n_states, last
         self.most_states = int(n_states.max(initial=2))
         self.edges: dict[int, Ints] = {2: np.empty((2, 0), dtype=np.int32)}
         self.rounds: list[Ints] = []
@@ -85,6 +85,8 @@ class _Graph:
                 continue
             edges = self.edges[arity]
             is_leaf = self.degree.take(edges) == 1
+            if self.last is not None:
+                is_leaf &= edges != self.last
             has_leaf = is_leaf.any(axis=0)
             if not len(raked := np.flatnonzero(has_leaf)):
                 continue
@@ -144,6 +146,8 @@ class _Graph:
         edges = self.edges[2]
         degrees = self.degree.take(edges)
         is_cheap = degrees <= most_neighbours
+        if self.last is not None:
+            is_cheap &= edges != self.last
         # Fewer neighbours rank higher, and a hash that changes each round breaks ties.
         rank = (edges.view(np.uint32) + np.uint32(len(self.rounds))) * np.uint32(0x9E3779B1)
         rank = ((rank ^ (rank >> 15)) * np.uint32(0x85EBCA6B) >> 4 | (8 - degrees).astype(np.uint32) << 28) * is_cheap

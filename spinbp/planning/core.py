@@ -99,6 +99,7 @@ class _Builder:
     def _can_extend(self, run: _Run, local: set[int]) -> bool:
         return (
             self.form != "single"
+            and local != {len(self.core.spins) - 1}  # the last spin keeps a bucket of its own, to be conditioned on
             and self._entries(run.local | local) <= _LARGEST_OPERATOR
             and self._entries(tuple(run.spins)) < _MOST_CONTRACTED
         )

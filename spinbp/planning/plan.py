@@ -45,10 +45,11 @@ def cheapest_order(n_states: Ints, edges: Ints, limit: MemoryLimit) -> Ints:
     return order.spins
 
 
-def make_plan(model: Model, limit: MemoryLimit, ordering: Ordering = cheapest_order) -> Plan:
-    """Plan a model without evidence."""
-    rounds, edges = contract(model.n_states, [group.scopes for group in model.groups])
+def make_plan(model: Model, limit: MemoryLimit, ordering: Ordering = cheapest_order, last: int | None = None) -> Plan:
+    """Plan a model without evidence. The spin `last` becomes a root, on which backward passes can condition."""
+    rounds, edges = contract(model.n_states, [group.scopes for group in model.groups], last)
     core_spins, edges = number_spins(edges)
     if len(core_spins):
         core_spins = core_spins[ordering(model.n_states[core_spins], edges.T, limit)]
+        core_spins = core_spins[np.argsort(core_spins == last, kind="stable")]
     return Plan(*wire(model, rounds, core_spins.astype(np.int32)))

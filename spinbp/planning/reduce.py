@@ -27,6 +27,12 @@ class Reduced(NamedTuple):
     """(original spin,) the state of each clamped or one-state spin, else FREE; None when all are free."""
     n_free: int
 
+    def index_of(self, spin: int | None) -> int | None:
+        """An original spin's index in the reduced model, if it is free."""
+        if spin is None or self.fixed is None:
+            return spin
+        return int(np.count_nonzero(self.fixed[:spin] == FREE)) if self.fixed[spin] == FREE else None
+
     def expand(self, states: Ints) -> Ints:
         """The original's states (spin, ...), from the reduced model's."""
         if self.fixed is None:

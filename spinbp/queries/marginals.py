@@ -1,5 +1,6 @@
 """Marginal probabilities and correlations."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Unpack
 
@@ -7,12 +8,15 @@ import numpy as np
 
 from spinbp.arrays import Floats, Ints
 from spinbp.engine.backward import joints, spin_marginals
+from spinbp.engine.conditionals import Joint
+from spinbp.engine.forward import Elimination, Visit
 from spinbp.engine.semirings import SumProduct
 from spinbp.engine.solver import Solver
 from spinbp.errors import InputError
 from spinbp.loopy.options import Options
 from spinbp.model import FREE, Model
 from spinbp.planning.graph import is_forest
+from spinbp.planning.reduce import Reduced
 from spinbp.queries.arguments import checked_beta, needs_loopy_bp
 from spinbp.results import Marginals, Method, Pairs, beliefs, correlated_rows, correlation_weights, provenance
 
@@ -45,13 +49,20 @@ def marginals(
     if messages and not is_forest(model):
         raise InputError("on a graph with loops, --messages needs --method bp")
     spin = None if correlate is None else int(model.indices_of([correlate])[0])
-    flat, correlations = _probabilities(model, beta, max_memory, pairs=pairs)
+    solver = Solver.of(model, max_memory, last=spin)
+    reserve = BYTES_PER_PROBABILITY * int(model.n_states.sum()) * (1 if spin is None else 3)
+    run = solver.run(SumProduct(solver.model, keeps=True).at(np.array([beta])), reserve)
+    correlations = {
+        index: np.empty(len(solver.model.groups[index].scopes))
+        for index, _ in (correlated_rows(model) if pairs else ())
+    }
+    flat = _probabilities(model, solver.reduced, _noting_pairs(run, correlations))
     answer = Marginals(
         **provenance(model, method),
         **beliefs(model, flat),
         beta=beta,
         pairs=_pairs(model, flat, correlations) if pairs else None,
-        correlation=None if spin is None else _correlation(model, beta, max_memory, flat, spin),
+        correlation=None if spin is None else _correlation(model, solver.reduced, run, flat, spin),
     )
     if messages:
         from spinbp.loopy import answers
@@ -60,26 +71,18 @@ def marginals(
     return answer
 
 
-def _probabilities(
-    model: Model, beta: float, max_memory: float | None, *, pairs: bool = False
-) -> tuple[Floats, dict[int, Floats]]:
-    """All spins' probabilities end to end and, by group, the correlation of each pair of free spins."""
-    solver = Solver.of(model, max_memory)
-    reduced, fixed = solver.model, solver.reduced.fixed
-    starts = _starts(model)
+def _probabilities(model: Model, reduced: Reduced, visits: Iterator[tuple[Visit, Joint]]) -> Floats:
+    """All spins' probabilities, end to end."""
+    starts, fixed = _starts(model), reduced.fixed
     flat = np.zeros(starts[-1])
-    run = solver.run(SumProduct(reduced, keeps=True).at(np.array([beta])), BYTES_PER_PROBABILITY * len(flat))
     if fixed is not None:
         flat[(starts[:-1] + fixed)[fixed != FREE]] = 1.0
         starts = starts[:-1][fixed == FREE]
     is_regular = fixed is None and model.alphabet_of is None
-    groups = enumerate(model.groups) if pairs else ()
-    correlations = {index: np.empty(len(reduced.groups[index].scopes)) for index, g in groups if len(g.shape) == 2}
-    for visit, joint in joints(run):
+    for visit, joint in visits:
         for spins, probabilities in spin_marginals(visit, joint):
-            if reduced.n_spins > solver.reduced.n_free:
-                is_real = spins < solver.reduced.n_free
-                spins, probabilities = spins[is_real], probabilities[:, is_real]
+            if reduced.model.n_spins > reduced.n_free:
+                spins, probabilities = spins[spins < reduced.n_free], probabilities[:, spins < reduced.n_free]
             q = len(probabilities)
             firsts = spins * np.intp(q) if is_regular else starts.take(spins)
             if q < len(spins):
@@ -87,14 +90,19 @@ def _probabilities(
                     flat[state:][firsts] = row[:, 0]
             else:
                 flat[firsts + np.arange(q)[:, None]] = probabilities[..., 0]
+    return flat
+
+
+def _noting_pairs(run: Elimination, correlations: dict[int, Floats]) -> Iterator[tuple[Visit, Joint]]:
+    """The backward pass, which on its way fills in the correlation of each pair of free spins in these groups."""
+    for visit, joint in joints(run):
         for feed in visit.step.feeds:
             if feed.group in correlations:
                 part, buckets = feed.within(visit.block)
                 factors, table = feed.factors[part], joint(feed.axes)[..., buckets, 0]
-                if table.shape[0] == table.shape[1]:
-                    weights = correlation_weights(reduced, reduced.groups[feed.group].scopes[factors, 0])
-                    correlations[feed.group][factors] = (weights * table).sum(axis=(0, 1)) / table.sum(axis=(0, 1))
-    return flat, correlations
+                weights = correlation_weights(run.model, run.model.groups[feed.group].scopes[:, 0][factors])
+                correlations[feed.group][factors] = (weights * table).sum(axis=(0, 1)) / table.sum(axis=(0, 1))
+        yield visit, joint
 
 
 def _pairs(model: Model, flat: Floats, of_free_spins: dict[int, Floats]) -> Pairs:
@@ -116,8 +124,8 @@ def _pairs(model: Model, flat: Floats, of_free_spins: dict[int, Floats]) -> Pair
     return Pairs(model.labels.take(np.concatenate(scopes)), np.concatenate(correlations))
 
 
-def _correlation(model: Model, beta: float, max_memory: float | None, flat: Floats, spin: int) -> Floats:
-    """Clamp the spin to each of its possible states but the rarest, whose share is what remains."""
+def _correlation(model: Model, reduced: Reduced, run: Elimination, flat: Floats, spin: int) -> Floats:
+    """A backward pass for each possible state of the spin but the rarest, whose share is what remains."""
     starts, states = _starts(model), model.states_of(spin)
     odds = flat[starts[spin] : starts[spin + 1]]
     rarest, *others = sorted(np.flatnonzero(odds).tolist(), key=odds.__getitem__)
@@ -130,7 +138,9 @@ def _correlation(model: Model, beta: float, max_memory: float | None, flat: Floa
     weights = np.pad(weights, ((0, 0), (0, 1)))
     terms = weights[rarest].take(namesakes) * flat
     for state in others:
-        given, _ = _probabilities(model.clamped({model.labels[spin]: states[state]}), beta, max_memory)
+        root = reduced.index_of(spin)
+        assert root is not None
+        given = _probabilities(model, reduced, joints(run, (root, state)))
         terms += (weights[state] - weights[rarest]).take(namesakes) * given * odds[state]
     return np.clip(np.add.reduceat(terms, starts[:-1]), weights.min(), 1.0)
 

@@ -1,8 +1,9 @@
 """Tasks on a Dask cluster."""
 
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
+from typing import Any
 
 from spinbp.ensembles.pool import Result, Task, in_order
 from spinbp.errors import InputError, SpinBPError
@@ -15,22 +16,13 @@ _TASKS_UNDER_WAY = 1024
 def on_cluster(work: Callable[[Task], Result], tasks: Iterable[Task], address: str) -> Iterator[Iterator[Result]]:
     """Yield the results in the order of the tasks. Dask runs a lost worker's tasks again on the others."""
     try:
-        from distributed import Client, KilledWorker
+        import distributed
     except ImportError:
         raise SpinBPError("--scheduler needs Dask; install it with: pip install 'spinbp[cluster]'") from None
-    if not str(address).strip():
-        raise InputError("the scheduler's address is empty; give one such as tcp://HOST:8786")
-    try:
-        client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)  # type: ignore[no-untyped-call]
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{address!r} is no scheduler address ({error}); give one such as tcp://HOST:8786") from None
-    except (OSError, RuntimeError) as error:
-        raise SpinBPError(
-            f"cannot reach a Dask scheduler at {address}; check the address, or start one with `dask scheduler`"
-        ) from error
+    client = _connected(distributed, address)
     try:
         yield in_order((client.submit(work, task, pure=False).result for task in tasks), _TASKS_UNDER_WAY)
-    except KilledWorker as error:
+    except distributed.KilledWorker as error:
         raise SpinBPError(
             f"the workers at {address} keep dying; check that they have spinbp and enough memory"
         ) from error
@@ -40,4 +32,28 @@ def on_cluster(work: Callable[[Task], Result], tasks: Iterable[Task], address: s
             "check that it is running, with spinbp installed on the scheduler and on every worker"
         ) from error
     finally:
-        client.close()  # type: ignore[no-untyped-call]
+        client.close()
+
+
+def _connected(distributed: Any, address: str) -> Any:
+    """A client's own timeout does not cover a port that accepts and stays silent, so the scheduler is greeted first."""
+    import asyncio
+
+    async def greet() -> None:
+        connecting = distributed.comm.connect(address, **distributed.Security().get_connection_args("client"))
+        await (await asyncio.wait_for(connecting, _SECONDS_TO_CONNECT)).close()
+
+    try:
+        host, _ = distributed.comm.get_address_host_port(address)
+    except (TypeError, ValueError):
+        host = None
+    if not host:
+        raise InputError(f"{address!r} is no scheduler address; give one such as tcp://HOST:8786")
+    try:
+        with ThreadPoolExecutor(1) as thread:  # a notebook's event loop is already running in this one
+            thread.submit(asyncio.run, greet()).result()
+        return distributed.Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+    except Exception as error:  # another kind of server makes the handshake fail in any way
+        raise SpinBPError(
+            f"cannot reach a Dask scheduler at {address}; check the address, or start one with `dask scheduler`"
+        ) from error

@@ -152,10 +152,14 @@ def test_a_cluster_that_loses_a_worker_changes_no_digit(alone, cluster):
         average(**JOB | {"samples": 10**6}, scheduler=address)
 
 
-def test_an_unreachable_scheduler_is_reported():
+@pytest.mark.parametrize("listens", [False, True])
+def test_an_unreachable_scheduler_is_reported(monkeypatch, listens):
+    monkeypatch.setattr("spinbp.ensembles.cluster._SECONDS_TO_CONNECT", 0.5)
     pytest.importorskip("distributed")
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
+        if listens:
+            reserved.listen()
         address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
         with pytest.raises(SpinBPError, match=f"cannot reach a Dask scheduler at {address}"):
             average(**JOB, scheduler=address)

@@ -155,7 +155,8 @@ def chimera_ground_state():
 def loopy_messages():
     instance, beta, iterations = regular(10**5), 0.5, 50
     peer = peers.solve("pgmax", instance, beta=beta, temperature=1.0, iterations=iterations)
-    seconds, marginals = in_memory(spinbp.marginals, instance, beta=beta, method="bp", seed=0)
+    same_work = {"damping": 0, "tolerance": 0, "max_iterations": iterations}
+    seconds, marginals = in_memory(spinbp.marginals, instance, beta=beta, method="bp", seed=0, **same_work)
     agree(marginals.magnetization[instance.labels], peer.answer, FLOAT32)
     messages = 2 * len(instance.edges)
     yield faster(seconds / marginals.iterations / messages, "PGMax", peer.seconds / iterations / messages, times=2)

@@ -87,7 +87,7 @@ def _square(blocks: list[Rows], reader: ValueReader) -> tuple[Names, Floats, Int
     blocks = [_without_closing_separator(rows, n_rows) for rows in blocks]
     widths, lines = np.concatenate([rows.widths for rows in blocks]), np.concatenate([rows.lines for rows in blocks])
     top, width = blocks[0].cells.pick(slice(widths[0])), int(widths[-1])
-    has_top, has_side = _margins(blocks[0].cells, widths, lines[0])
+    has_top, has_side = _margins(Texts.joined([rows.cells for rows in blocks[:2]]), widths, lines[0])
     n_spins = len(widths) - has_top
     if (is_wrong := widths[has_top:] != n_spins + has_side).any():
         row = int(is_wrong.argmax()) + has_top
@@ -122,10 +122,13 @@ def _margins(cells: Texts, widths: Ints, line: int) -> tuple[int, int]:
         return int(has_side or is_words or np.array_equal(numbers, np.arange(top.size))), has_side
     if len(widths) == 1 or not (is_words or (not top.lengths[0] and top.lengths[1:].all())):
         return 0, 0
-    if np.isnan(numbers[1:]).any() or cells.lengths[top.size + 1 :][:1].any():
+    if np.isnan(numbers[1:]).any():
         return 1, 1
-    if top.pick(slice(1, None)).integers() is None or not cells.lengths[top.size :][:1].any():
+    is_labels = (numbers[1:] == np.floor(np.abs(numbers[1:]))).all() and len({*numbers[1:]}) == top.size - 1
+    if not is_labels or not cells.lengths[top.size]:
         return 0, 0
+    if cells.lengths[top.size + 1 :][:1].any():
+        return 1, 1
     raise InputError(f"line {line}: this row could be labels or couplings; fill the empty diagonal with zeros")
 
 

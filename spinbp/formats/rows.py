@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 import numpy as np
 
@@ -32,6 +33,8 @@ def text_rows(
     `joints` stand between the columns in place of the separator.
     `widths` pads each column as printf does: 12 aligns right and -12 left.
     """
+    if widths is None and joints is None:
+        columns = _with_integers_joined(columns)
     slots = ["%b"] * len(columns) if widths is None else [f"%{width}b" for width in widths]
     befores = [start, *(joints or [separator] * (len(columns) - 1))]
     pieces = [text.replace("%", "%%") + slot for text, slot in zip([*befores, end], [*slots, ""], strict=True)]
@@ -75,6 +78,12 @@ def csv_cells(names: Names) -> Names:
 
 def _is_numeric(column: Names) -> bool:
     return column.dtype.kind in "biuf"
+
+
+def _with_integers_joined(columns: Sequence[Names]) -> list[Names]:
+    """The cost is by the column, so leading columns of integers, such as the two ends of an edge, become one."""
+    count = len(list(takewhile(lambda column: column.dtype.kind == "i" and column.ndim == 1, columns)))
+    return [np.column_stack(columns[:count]), *columns[count:]] if count > 1 else list(columns)
 
 
 def _number_text(block: Names, separator: str, n_cells: int, infinity: str) -> tuple[bytes, bytes]:

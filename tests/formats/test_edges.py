@@ -7,7 +7,6 @@ import pytest
 
 import spinbp
 from spinbp.factors import BINARY, Equal
-from spinbp.formats import cells
 from tests.formats.helpers import load, refusal, terms
 
 ROWS = [(0, 2, 0.75), (2, 5, -1.5), (5, 7, 2e-05), (2, 2, 0.25)]
@@ -66,11 +65,6 @@ SAME_MODEL = {
     "networkx with more": rows("{i} {j} {{'color': '#f00', 'weight': np.float64({J}), 'tags': [1, 2]}}"),
     "own file, edited": "# spinbp edges\n" + PLAIN.replace("2 2", "# END\n2 2"),
 }
-
-
-@pytest.fixture(params=[1 << 20, 1], ids=["one block", "a block per line"])
-def block_size(request, monkeypatch):
-    monkeypatch.setattr(cells, "_BLOCK_BYTES", request.param)
 
 
 @pytest.mark.parametrize("form", SAME_MODEL)

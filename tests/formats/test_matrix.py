@@ -2,6 +2,8 @@ import pytest
 
 from tests.formats.helpers import load, refusal, terms
 
+pytestmark = pytest.mark.usefixtures("block_size")
+
 TERMS = [(0, 1, 0.5), (1, 2, -2), (0, 3)]
 
 
@@ -45,6 +47,7 @@ def test_a_spin_without_couplings_stays():
     ("text", "says"),
     [
         ("", "no rows"),
+        (",1,-1\n1,0,1\n-1,1,0\n", "line 1: a value is missing"),
         (",1,2\n1,,3\n2,3,\n", "could be labels or couplings"),
         ("0 1\n2 0\n", "line 1 has 1.0 in column 2, but line 2 has 2.0"),
         ("0 1 0\n1 0\n0 0 0\n", "line 2: the row has 2 values"),

@@ -170,13 +170,13 @@ class GapMaxSum(MaxSum):
 class SumProduct(MaxSum):
     """log_weight(y) = ln sum_x exp(log_weight(x, y) - beta gap(x, y)), so that ln Z = log_weight - beta E0."""
 
-    footprint = Footprint(message=16, work=56)
+    footprint = Footprint(message=16, work=64)
 
     def __init__(self, model: Model, *, keeps: bool = False) -> None:
         super().__init__(model)
         self.keeps = keeps
         if keeps:
-            self.footprint = Footprint(message=24, work=80, kept=8)
+            self.footprint = Footprint(message=24, work=88, kept=8)
 
     def carry(self, bucket: Bucket, message: Element, emit: Emit) -> Conditional | None:
         probabilities = self._sum_out(bucket, self.gaps(bucket), message, emit, self.keeps)

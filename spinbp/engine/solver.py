@@ -33,7 +33,8 @@ class Solver:
 
     @classmethod
     def of(cls, model: Model, max_memory: float | None = None, last: int | None = None) -> "Solver":
-        limit, reduced = MemoryLimit(max_memory), reduce(model)
+        limit = MemoryLimit(max_memory)
+        reduced = reduce(model, limit)
         return cls(reduced, make_plan(reduced.model, limit, last=reduced.index_of(last)), limit)
 
     def run(self, semiring: MaxSum, reserve: float = 0, remedy: str | None = None) -> Elimination:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from math import prod
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from spinbp.errors import NoStateError
 from spinbp.factors import Equal, Group, Product, Table
 from spinbp.labels import Label
 from spinbp.model import FREE, Model
+from spinbp.planning.memory import MemoryLimit, TooWideError
 
 _LARGEST_DENSE_COUPLING = 32
 
@@ -44,10 +45,11 @@ class Reduced(NamedTuple):
         return expanded
 
 
-def reduce(model: Model) -> Reduced:
+def reduce(model: Model, limit: MemoryLimit) -> Reduced:
     fixed = model.clamps
     if any(len(alphabet) == 1 for alphabet in model.alphabets):
         fixed = np.where(model.n_states == 1, 0, FREE if fixed is None else fixed).astype(np.int32)
+    _check_room(model, fixed, limit)
     split = _with_gates(model)
     if fixed is None:
         return Reduced(split, None, model.n_spins)
@@ -55,23 +57,35 @@ def reduce(model: Model) -> Reduced:
     return Reduced(_conditioned(split, padded), fixed, int(np.count_nonzero(fixed == FREE)))
 
 
+def _check_room(model: Model, fixed: Ints | None, limit: MemoryLimit) -> None:
+    """Gates and evidence turn Potts couplings into tables, which must fit before any plan can be costed."""
+    for group in model.groups:
+        if isinstance(group, Equal):
+            rank = min(len(group.shape), 3)
+            n_sliced = 0 if fixed is None else np.count_nonzero((fixed.take(group.scopes) != FREE).any(axis=1))
+            n_gates = _is_wide(group) * (group.q + 1)
+            entries = float(n_sliced * (len(group.shape) - 1) + n_gates) * (group.q + 1) ** (rank - 1)
+            if not limit.allows(16 * entries):
+                raise TooWideError(rank - 1, max(entries, group.q**rank), limit)
+
+
+def _is_wide(group: Group) -> TypeGuard[Product | Equal]:
+    return not isinstance(group, Table) and len(group.shape) > 3 and prod(group.shape) > _LARGEST_DENSE_COUPLING
+
+
 def _with_gates(model: Model) -> Model:
     """Replace each coupling of many spins by a tree of three-spin gates, which costs O(k) and keeps a tree a tree.
 
     A gate allows its helper spin one state only, so no state is added or lost.
     """
-    is_wide = [
-        not isinstance(group, Table) and len(group.shape) > 3 and prod(group.shape) > _LARGEST_DENSE_COUPLING
-        for group in model.groups
-    ]
-    if not any(is_wide):
+    if not any(map(_is_wide, model.groups)):
         return model
-    groups = [_rows(group, slice(0)) if wide else group for group, wide in zip(model.groups, is_wide, strict=True)]
+    groups = [_rows(group, slice(0)) if _is_wide(group) else group for group in model.groups]
     alphabets: list[tuple[Label, ...]] = list(model.alphabets)
     alphabet_of = [model.per_spin(np.arange(len(alphabets), dtype=np.int32))]
     n_spins = model.n_spins
-    for group, wide in zip(model.groups, is_wide, strict=True):
-        if wide and not isinstance(group, Table):
+    for group in model.groups:
+        if _is_wide(group):
             gates, n_helpers, n_states = _gates(group, n_spins)
             groups += gates
             alphabet_of.append(np.full(n_helpers, len(alphabets), dtype=np.int32))

@@ -8,6 +8,7 @@ import numpy as np
 
 from spinbp.arrays import Floats
 from spinbp.errors import InputError
+from spinbp.factors import Equal
 from spinbp.limits import MAX_MAGNITUDE
 from spinbp.loopy.options import Options, checked
 from spinbp.model import Model
@@ -16,6 +17,8 @@ from spinbp.results import DEFAULT_COLUMNS, MAGNETIC_COLUMNS
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
+
+_BULKY = 2**22
 
 
 def checked_beta(beta: float) -> float:
@@ -66,4 +69,8 @@ def needs_loopy_bp(model: Model, method: str, options: Options) -> bool:
     checked(options)
     if options and method == "exact":
         raise InputError(f"{next(iter(options))} is an option of belief propagation; add method='bp' or leave it out")
-    return method == "bp" and not is_forest(model)
+    if method == "exact":
+        return False
+    # Its messages cost O(q) on Potts couplings, whose dense tables the engine may have no room for.
+    is_bulky = any(isinstance(group, Equal) and group.q ** min(len(group.shape), 3) > _BULKY for group in model.groups)
+    return is_bulky or not is_forest(model)

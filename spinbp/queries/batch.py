@@ -34,16 +34,18 @@ def sweep_many(
 
 def _measurer(models: Sequence[Model], limit: MemoryLimit) -> Measure:
     first = models[0]
-    if len(models) > 1 and reduce(first).model is first:
+    if len(models) > 1 and reduce(first, limit).model is first:
         if _plan(first, limit).core is None:
             union = _stacked(models, first.n_spins)
             if (plan := _plan(union, limit)).core is None:
                 owners = np.repeat(np.arange(len(models), dtype=np.int32), first.n_spins)
-                solver = Solver(reduce(union), plan, limit, Instances(len(models), owners=owners))
+                solver = Solver(reduce(union, limit), plan, limit, Instances(len(models), owners=owners))
                 return partial(measure_columns, solver, threads=1)
         elif all(_same_graph(first, model) for model in models):
             return partial(_as_lanes, models, limit)
-    solvers = [Solver(reduced, _plan(reduced.model, limit), limit) for reduced in map(reduce, models)]
+    solvers = [
+        Solver(reduced, _plan(reduced.model, limit), limit) for reduced in (reduce(model, limit) for model in models)
+    ]
     return partial(_one_by_one, solvers)
 
 

@@ -42,7 +42,7 @@ def ground_state(
         return answers.ground_state(model, **bp)
     levels, merged = None, None
     if lowest is None:
-        solver, merged = _narrowed(model, max_memory)
+        solver, merged = narrowed(model, max_memory)
     else:
         solver = Solver.of(model, max_memory)
         levels = _levels(model, solver, checked_count(lowest, "lowest"))
@@ -69,7 +69,7 @@ def ground_state(
     )
 
 
-def _narrowed(model: Model, max_memory: float | None) -> tuple[Solver, "Merged | None"]:
+def narrowed(model: Model, max_memory: float | None) -> tuple[Solver, "Merged | None"]:
     """The solver of the model or, if it has many loops, of what is left once forced spins and bonds are merged."""
     if count_joins(model) < model.n_spins + _FEW_LOOPS:
         return Solver.of(model, max_memory), None

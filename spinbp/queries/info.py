@@ -1,18 +1,18 @@
 """The size and shape of a model, and what solving it would take."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from math import inf
-
-import numpy as np
 
 from spinbp.engine.semirings import CountedMaxSum, Moments, SumProduct
 from spinbp.engine.solver import Solver
 from spinbp.errors import NoStateError
 from spinbp.model import Model
 from spinbp.planning.cost import width
-from spinbp.planning.graph import count_components, is_forest
+from spinbp.planning.graph import count_components, count_joins, is_forest
 from spinbp.planning.memory import TooWideError
-from spinbp.queries.ground_state import BYTES_PER_STATE
+from spinbp.queries.ground_state import BYTES_PER_STATE, narrowed
 from spinbp.queries.marginals import BYTES_PER_PROBABILITY
 from spinbp.queries.sample import sampling_bytes
 
@@ -36,15 +36,13 @@ class Info:
 
 def info(model: Model, *, max_memory: float | None = None) -> Info:
     """Plan without solving. For a model too wide to plan, width and memory are estimates."""
-    try:
-        solver = Solver.of(model, max_memory)
-        plan_width, needs = width(solver.model, solver.plan), _needs(model, solver)
-    except TooWideError as error:
-        plan_width, needs = error.width, [error.needed] * len(_COMMANDS)
-    except NoStateError:
-        plan_width, needs = 0, [0] * len(_COMMANDS)
+    plan_width, needs = _estimate(lambda: Solver.of(model, max_memory), partial(_needs, model), _COMMANDS)
+    if count_joins(model) >= model.n_spins:
+        needs |= _estimate(
+            lambda: narrowed(model, max_memory)[0], partial(_ground_state_needs, model), ["groundstate"]
+        )[1]
     held = model.labels.nbytes + sum(group.scopes.nbytes + group.values.nbytes for group in model.groups)
-    peaks = [_BYTES_OF_PYTHON + 2 * held + need for need in needs]
+    peaks = {name: _BYTES_OF_PYTHON + 2 * held + needs[name] for name in _COMMANDS}
     components = count_components(model)
     return Info(
         n_spins=model.n_spins,
@@ -53,17 +51,33 @@ def info(model: Model, *, max_memory: float | None = None) -> Info:
         components=components,
         is_forest=is_forest(model, components),
         width=plan_width,
-        memory_bytes={name: int(peak) if peak < 2**53 else peak for name, peak in zip(_COMMANDS, peaks, strict=True)},
+        memory_bytes={name: int(peak) if peak < 2**53 else peak for name, peak in peaks.items()},
     )
 
 
-def _needs(model: Model, solver: Solver) -> list[float]:
-    forward, both_ways = (SumProduct(solver.model, keeps=keeps).at(np.ones(1)) for keeps in (False, True))
-    state_bytes = BYTES_PER_STATE * model.n_spins
-    return [
-        solver.memory(forward),
-        max(solver.memory(CountedMaxSum(solver.model), state_bytes), solver.memory(forward)),
-        solver.schedule(Moments(solver.model), _BETAS_IN_A_SWEEP, None)[-1],
-        solver.memory(both_ways, BYTES_PER_PROBABILITY * int(model.n_states.sum())),
-        solver.memory(both_ways, sampling_bytes(model, inf)),
-    ]
+def _estimate(
+    plan: Callable[[], Solver], needs: Callable[[Solver], dict[str, float]], commands: Iterable[str]
+) -> tuple[int, dict[str, float]]:
+    try:
+        solver = plan()
+    except TooWideError as error:
+        return error.width, dict.fromkeys(commands, error.needed)
+    except NoStateError:
+        return 0, dict.fromkeys(commands, 0)
+    return width(solver.model, solver.plan), needs(solver)
+
+
+def _needs(model: Model, solver: Solver) -> dict[str, float]:
+    both_ways = SumProduct(solver.model, keeps=True)
+    return _ground_state_needs(model, solver) | {
+        "partition": solver.memory(SumProduct(solver.model)),
+        "sweep-beta": solver.schedule(Moments(solver.model), _BETAS_IN_A_SWEEP, None)[-1],
+        "marginals": solver.memory(both_ways, BYTES_PER_PROBABILITY * int(model.n_states.sum())),
+        "sample": solver.memory(both_ways, sampling_bytes(model, inf)),
+    }
+
+
+def _ground_state_needs(model: Model, solver: Solver) -> dict[str, float]:
+    """A count that outgrows a float takes a second run, in logarithms."""
+    counted = solver.memory(CountedMaxSum(solver.model), BYTES_PER_STATE * model.n_spins)
+    return {"groundstate": max(counted, solver.memory(SumProduct(solver.model)))}

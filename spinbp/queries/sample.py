@@ -13,6 +13,7 @@ from spinbp.errors import TooLargeError
 from spinbp.model import Model
 from spinbp.planning.memory import MemoryLimit, describe_bytes
 from spinbp.queries.arguments import checked_beta, checked_count
+from spinbp.random_instances import checked_seed
 from spinbp.results import Samples, provenance
 
 _VALUES_PER_PASS = 2**23
@@ -43,10 +44,7 @@ def sample_blocks(
     model: Model, beta: float = 1.0, count: int = 1, *, seed: int | None = None, max_memory: float | None = None
 ) -> Iterator[Samples]:
     """The rows of `sample`, a block at a time, in memory that does not grow with `count`."""
-    from spinbp.random_instances import fresh_seed
-
-    beta, count = checked_beta(beta), checked_count(count, "count")
-    seed = fresh_seed() if seed is None else checked_count(seed, "seed", least=0)
+    beta, count, seed = checked_beta(beta), checked_count(count, "count"), checked_seed(seed)
     solver = Solver.of(model, max_memory)
     per_pass = min(count, max(1, _VALUES_PER_PASS // model.n_spins), _MOST_SAMPLES_PER_PASS)
     per_block = max(1, _VALUES_PER_BLOCK // model.n_spins)

@@ -30,7 +30,8 @@ def test_matches_enumeration(enumeration, beta):
 
 @given(enumerations(graphs=LOOPY), betas, st.integers(0, 99))
 def test_any_elimination_order_gives_the_same_answer(enumeration, beta, seed):
-    reduced, limit = reduce(model_of(enumeration.description)), MemoryLimit()
+    limit = MemoryLimit()
+    reduced = reduce(model_of(enumeration.description), limit)
     plan = make_plan(reduced.model, limit, lambda n_states, *_: np.random.default_rng(seed).permutation(len(n_states)))
     for columns in (["log_z"], ["entropy"]):
         for name, found in measure_columns(Solver(reduced, plan, limit), np.array([beta]), columns).items():

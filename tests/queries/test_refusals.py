@@ -77,3 +77,11 @@ def test_too_many_samples_or_states_are_refused():
         spinbp.sample(model, count=10**12)
     with pytest.raises(spinbp.TooLargeError, match="fewer states"):
         spinbp.ground_state(model, lowest=10**12)
+
+
+@pytest.mark.parametrize("evidence", [{}, {0: 1}])
+@pytest.mark.parametrize("arity", [2, 3, 5])
+def test_potts_tables_too_large_to_hold_are_refused(arity, evidence):
+    model = spinbp.potts([range(arity), range(arity - 1, 2 * arity - 1)], 1.0, q=100_000).clamped(evidence)
+    with pytest.raises(spinbp.TooLargeError, match="--method bp"):
+        spinbp.partition(model, max_memory=2**30)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from numbers import Integral
 
 import numpy as np
 
@@ -10,14 +9,17 @@ from spinbp.arrays import Names
 
 Label = int | str
 
+_PLAIN_INTEGER = re.compile(r"[+-]?[0-9]{1,18}")
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,3})?")
 
 
 def canonical(label: object) -> Label:
     """Return the integer that `label` spells, if it spells one, and else its text."""
-    if isinstance(label, Integral):
+    if isinstance(label, int | np.integer):
         return int(label)
     text = str(label)
+    if _PLAIN_INTEGER.fullmatch(text):
+        return int(text)
     if _NUMBER.fullmatch(text):
         from decimal import Decimal
 

@@ -7,7 +7,7 @@ Values are always held with these signs. `convention` records how the source wro
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import combinations
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 Convention = Literal["minus", "plus", "qubo"]
 FREE = -1
+_FEW_LABELS = 16
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -95,7 +96,10 @@ class Model:
         """The index of each labelled spin."""
         wanted = [canonical(label) for label in labels]
         keys = wanted if self.labels.dtype.kind == "i" else [str(label) for label in wanted]
-        index = dict(zip(self.labels.tolist(), range(self.n_spins), strict=True))
+        near = np.arange(self.n_spins)
+        if len(keys) <= _FEW_LABELS:
+            near = np.flatnonzero(reduce(np.logical_or, (self.labels == key for key in keys), False))
+        index = dict(zip(self.labels[near].tolist(), near.tolist(), strict=True))
         for key in keys:
             if key not in index:
                 raise InputError(f"the model has no spin {key!r}; check the label")
@@ -113,16 +117,19 @@ class Model:
         if not evidence:
             return self
         clamps = np.full(self.n_spins, FREE, dtype=np.int32) if self.clamps is None else self.clamps.copy()
-        for spin, state in zip(self.indices_of(list(evidence)).tolist(), evidence.values(), strict=True):
-            states, label = self.states_of(spin), self.labels[spin]
-            if (name := canonical(state)) not in states:
+        spins = self.indices_of(list(evidence))
+        alphabets = self.per_spin(np.arange(len(self.alphabets)))[spins].tolist()
+        indices = [{name: index for index, name in enumerate(alphabet)} for alphabet in self.alphabets]
+        for spin, alphabet, name in zip(spins.tolist(), alphabets, map(canonical, evidence.values()), strict=True):
+            states, index, before = self.alphabets[alphabet], indices[alphabet].get(name), clamps.item(spin)
+            if index is None:
                 listed = ", ".join(map(str, states[:10])) + (", ..." if len(states) > 10 else "")
-                raise InputError(f"spin {label} has no state {name!r}; its states are {listed}")
-            if clamps[spin] not in (FREE, states.index(name)):
+                raise InputError(f"spin {self.labels[spin]} has no state {name!r}; its states are {listed}")
+            if before not in (FREE, index):
                 raise NoStateError(
-                    f"no state has spin {label} at both {states[clamps[spin]]} and {name}; clamp it once"
+                    f"no state has spin {self.labels[spin]} at both {states[before]} and {name}; clamp it once"
                 )
-            clamps[spin] = states.index(name)
+            clamps[spin] = index
         return replace(self, clamps=clamps)
 
     def with_field(self, field: float) -> "Model":

@@ -148,6 +148,11 @@ class Model:
         return replace(self, groups=(*others, Product(spins[:, None], fields[spins])))
 
 
+def check_model(model: object) -> None:
+    if not isinstance(model, Model):
+        raise InputError(f"expected a Model, not {type(model).__name__}; spinbp.load reads one from a file")
+
+
 def ising(edges: "ArrayLike", couplings: "ArrayLike", fields: "ArrayLike | None" = None) -> Model:
     """Ising spins with H = -sum J s_i s_j - sum h s_i.
 

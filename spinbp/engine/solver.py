@@ -12,7 +12,7 @@ from spinbp.arrays import Floats
 from spinbp.engine.forward import Elimination, Instances
 from spinbp.engine.matrices import MatrixProducts, UnsafeError, matrices_for
 from spinbp.engine.semirings import MaxSum
-from spinbp.model import Model
+from spinbp.model import Model, check_model
 from spinbp.planning.cost import Cost, costs, width
 from spinbp.planning.memory import MemoryLimit, MemoryLimitError
 from spinbp.planning.plan import Plan, make_plan
@@ -33,6 +33,7 @@ class Solver:
 
     @classmethod
     def of(cls, model: Model, max_memory: float | None = None, last: int | None = None) -> "Solver":
+        check_model(model)
         limit = MemoryLimit(max_memory)
         reduced = reduce(model, limit)
         return cls(reduced, make_plan(reduced.model, limit, last=reduced.index_of(last)), limit)

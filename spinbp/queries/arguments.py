@@ -11,7 +11,7 @@ from spinbp.errors import InputError
 from spinbp.factors import Equal
 from spinbp.limits import MAX_MAGNITUDE
 from spinbp.loopy.options import Options, checked
-from spinbp.model import Model
+from spinbp.model import Model, check_model
 from spinbp.planning.graph import is_forest
 from spinbp.results import DEFAULT_COLUMNS, MAGNETIC_COLUMNS
 
@@ -62,6 +62,7 @@ def checked_count(count: int, what: str, least: int = 1) -> int:
 
 def needs_loopy_bp(model: Model, method: str, options: Options) -> bool:
     """Whether to iterate. On a forest belief propagation is elimination, and the exact engine answers."""
+    check_model(model)
     if method not in ("exact", "bp"):
         raise InputError(f"method must be 'exact' or 'bp', not {method!r}")
     for name in options.keys() - Options.__annotations__:

@@ -36,7 +36,7 @@ def ground_state(
     """A state of least energy and the number of such states. With `lowest`, also that many lowest states."""
     if needs_loopy_bp(model, method, bp):
         if lowest is not None:
-            raise InputError("belief propagation gives no lowest states on a graph with loops; use --method exact")
+            raise InputError("belief propagation gives no lowest states for this model; use --method exact")
         from spinbp.loopy import answers
 
         return answers.ground_state(model, **bp)

@@ -42,7 +42,7 @@ def marginals(
     beta = checked_beta(beta)
     if needs_loopy_bp(model, method, bp):
         if correlate is not None:
-            raise InputError("belief propagation gives no --correlate on a graph with loops; use --method exact")
+            raise InputError("belief propagation gives no --correlate for this model; use --method exact")
         from spinbp.loopy import answers
 
         return answers.marginals(model, beta, pairs=pairs, messages=messages, **bp)

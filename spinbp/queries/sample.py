@@ -10,7 +10,7 @@ from spinbp.engine.backward import draw_states
 from spinbp.engine.semirings import SumProduct
 from spinbp.engine.solver import Solver
 from spinbp.errors import TooLargeError
-from spinbp.model import Model
+from spinbp.model import Model, check_model
 from spinbp.planning.memory import MemoryLimit, describe_bytes
 from spinbp.queries.arguments import checked_beta, checked_count
 from spinbp.random_instances import checked_seed
@@ -25,6 +25,7 @@ def sample(
     model: Model, beta: float = 1.0, count: int = 1, *, seed: int | None = None, max_memory: float | None = None
 ) -> Samples:
     """`count` samples and their energies, in memory. Without a seed, a fresh one is drawn and reported."""
+    check_model(model)
     limit, needed = MemoryLimit(max_memory), 8 * checked_count(count, "count") * (model.n_spins + 1)
     if not limit.allows(needed):
         raise TooLargeError(

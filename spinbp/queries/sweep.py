@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from spinbp.engine.solver import Solver
 from spinbp.loopy.options import Options
-from spinbp.model import Model
+from spinbp.model import Model, check_model
 from spinbp.queries.arguments import checked_betas, checked_columns, needs_loopy_bp
 from spinbp.queries.columns import measure_columns
 from spinbp.results import DEFAULT_COLUMNS, MAGNETIC_COLUMNS, Method, Sweep, provenance
@@ -29,6 +29,7 @@ def sweep(
 
     Ising spins also have "magnetization" <M>, "susceptibility" beta Var(M) and "overlap" sum <s_i>^2.
     """
+    check_model(model)
     grid, names = checked_betas(betas), checked_columns(columns, model.is_ising)
     values: dict[str, Any]
     if needs_loopy_bp(model, method, bp):

@@ -107,3 +107,9 @@ def test_a_model_does_not_change_with_the_arrays_it_came_from():
 def test_results_are_frozen():
     with pytest.raises(FrozenInstanceError):
         spinbp.partition(PAIR).log_z = 0
+
+
+@pytest.mark.parametrize("name", ["partition", "ground_state", "marginals", "sample", "sample_blocks", "info"])
+def test_a_path_in_place_of_a_model(name):
+    with pytest.raises(spinbp.InputError, match=r"spinbp\.load"):
+        getattr(spinbp, name)("model.txt")

@@ -41,9 +41,9 @@ def damping(text: str) -> float:
 
 
 def tolerance(text: str) -> float:
-    value = number(text)
-    if value <= 0:
-        raise ValueError(f"it must be above 0, not {text}")
+    value = _float(text)
+    if not 0 < value < 1:
+        raise ValueError(f"it must be above 0 and below 1, not {text}")
     return value
 
 

@@ -7,20 +7,22 @@ import numpy as np
 
 from spinbp import progress
 from spinbp.arrays import Floats
-from spinbp.errors import InputError
+from spinbp.errors import InputError, TooLargeError
 from spinbp.loopy import bethe
-from spinbp.loopy.algebras import SUM_PRODUCT
+from spinbp.loopy.algebras import MAX_SUM, SUM_PRODUCT
 from spinbp.loopy.decimation import low_state
-from spinbp.loopy.forest import pass_through
+from spinbp.loopy.forest import best_state, pass_through
 from spinbp.loopy.graph import FactorGraph
-from spinbp.loopy.network import Network, Report
+from spinbp.loopy.network import Network
 from spinbp.loopy.options import Options, Settings, checked
 from spinbp.loopy.stability import settle
 from spinbp.model import Model
+from spinbp.planning.memory import MemoryLimit, describe_bytes
 from spinbp.random_instances import fresh_seed
 from spinbp.results import GroundState, Marginals, Messages, Partition, Sweep, beliefs, free_energy, provenance
 
 DEFAULT_COLUMNS = ("log_z", "free_energy", "energy", "entropy")
+_BYTES_PER_ENTRY = 64
 
 
 def _magnetizations(network: Network) -> Floats:
@@ -38,12 +40,23 @@ _MEASURES: dict[str, Callable[[Network], float]] = {
 }
 
 
+def check_memory(model: Model, max_memory: float | None) -> None:
+    """Refuse a model whose messages and beliefs would not fit."""
+    entries = int(model.n_states.sum()) + sum(sum(group.shape) * len(group.scopes) for group in model.groups)
+    limit, needed = MemoryLimit(max_memory), _BYTES_PER_ENTRY * entries
+    if not limit.allows(needed):
+        raise TooLargeError(
+            f"belief propagation needs {describe_bytes(needed)} of memory, over the limit of "
+            f"{describe_bytes(limit.bytes)}; raise --max-memory"
+        )
+
+
 def partition(model: Model, beta: float, **options: Unpack[Options]) -> Partition:
     settings = _seeded(options)
     network, report = _solved(FactorGraph(model), beta, settings)
     log_z = bethe.log_z(network)
     free = float(free_energy(np.array(log_z), np.array(beta)))
-    return Partition(beta=beta, log_z=log_z, free_energy=free, **_origin(model, settings), **report._asdict())
+    return Partition(beta=beta, log_z=log_z, free_energy=free, **_origin(network.graph, settings), **report)
 
 
 def sweep(model: Model, betas: Floats, columns: Sequence[str] | None, **options: Unpack[Options]) -> Sweep:
@@ -58,12 +71,12 @@ def sweep(model: Model, betas: Floats, columns: Sequence[str] | None, **options:
         for beta in betas.tolist():
             network, report = _solved(graph, beta, settings)
             measured = {measure: measure(network) for measure in {_MEASURES[column] for column in columns}}
-            rows.append({column: measured[_MEASURES[column]] for column in columns} | report._asdict())
+            rows.append({column: measured[_MEASURES[column]] for column in columns} | report)
             advance(1)
-    table: dict[str, Any] = {name: np.array([row[name] for row in rows]) for name in (*columns, *Report._fields)}
+    table: dict[str, Any] = {name: np.array([row[name] for row in rows]) for name in rows[0]}
     if "free_energy" in table:
         table["free_energy"] = free_energy(table["free_energy"], betas)
-    return Sweep(beta=betas, **table, **_origin(model, settings))
+    return Sweep(beta=betas, **table, **_origin(graph, settings))
 
 
 def marginals(
@@ -76,20 +89,23 @@ def marginals(
         **beliefs(model, bethe.probabilities(network)),
         pairs=bethe.pairs(network) if pairs else None,
         messages=bethe.messages(network) if messages else None,
-        **_origin(model, settings),
-        **report._asdict(),
+        **_origin(network.graph, settings),
+        **report,
     )
 
 
 def ground_state(model: Model, **options: Unpack[Options]) -> GroundState:
-    settings = _seeded(options)
-    states, report = low_state(FactorGraph(model), settings, np.random.default_rng(settings.seed))
+    settings, graph = _seeded(options), FactorGraph(model)
+    if graph.is_forest:
+        states, report = best_state(Network(graph, MAX_SUM, 1.0)), None
+    else:
+        states, report = low_state(graph, settings, np.random.default_rng(settings.seed))
     return GroundState(
         energy=float(model.energy(states)),
         spins=model.labels,
         state=model.state_names(states),
-        **_origin(model, settings),
-        **report._asdict(),
+        **_origin(graph, settings),
+        **(report._asdict() if report else {}),
     )
 
 
@@ -106,10 +122,14 @@ def _seeded(options: Options) -> Settings:
     return settings._replace(seed=fresh_seed() if settings.seed is None else int(settings.seed))
 
 
-def _solved(graph: FactorGraph, beta: float, settings: Settings) -> tuple[Network, Report]:
+def _solved(graph: FactorGraph, beta: float, settings: Settings) -> tuple[Network, dict[str, Any]]:
+    """The network at its fixed point, and the fields that report on convergence."""
     network = Network(graph, SUM_PRODUCT, beta)
-    return network, settle(network, settings, np.random.default_rng(settings.seed))
+    if graph.is_forest:
+        pass_through(network)
+        return network, {}
+    return network, settle(network, settings, np.random.default_rng(settings.seed))._asdict()
 
 
-def _origin(model: Model, settings: Settings) -> dict[str, Any]:
-    return {**provenance(model, "bp", exact=False), "seed": settings.seed}
+def _origin(graph: FactorGraph, settings: Settings) -> dict[str, Any]:
+    return {**provenance(graph.model, "bp", exact=graph.is_forest), "seed": None if graph.is_forest else settings.seed}

@@ -15,6 +15,8 @@ from spinbp.model import FREE
 _TIE = 1e-7
 _STEPS_PER_ROUND = 60
 _SHARE_IF_UNSETTLED = 0.2
+_SLOW_SHARE = 0.05
+_PATIENT_ROUNDS = 10
 _MAX_DESCENTS = 100
 
 
@@ -37,22 +39,31 @@ def _typical_energy(graph: FactorGraph) -> float:
 def _decimated(network: Network, settings: Settings, is_settled: bool, rng: np.random.Generator) -> Ints:
     """Fix the spins that are sure, or else a few tied ones, twice as many each time; let the messages answer; repeat.
 
+    Certainty spreads along a thin graph at a fixed pace, so when rounds drag on, tied spins join the sure ones.
     A round that ends in a contradiction is undone and tried at half the size, down to striking out a single state.
+    Fixed spins leave the network as they mount up, so that all rounds together cost about as much as the first few.
     """
     graph, n = network.graph, network.graph.model.n_spins
     preference = rng.random(len(network.prior))
     preference[graph.first_slots + ordered_state(network)] = 1
-    states, n_tied, limit = np.full(n, FREE), 1, n
+    states, n_tied, limit, rounds = np.full(n, FREE), 1, n, 0
+    answer, places, shrinks_at = states.copy(), np.arange(n), n // 2
     with progress.task("Fixing spins", n) as advance:
         while (is_free := states == FREE).any():
+            if (n_free := int(is_free.sum())) <= shrinks_at:
+                answer[places] = states
+                network, kept = network.around(is_free)
+                preference, shrinks_at = preference[graph.per_slot(kept)], n_free // 2
+                graph, places, states, is_free = network.graph, places[kept], states[kept], is_free[kept]
             best, margins = _choices(graph, network.beliefs(), preference)
             spins = np.flatnonzero(is_free & (margins > _TIE))
             spins = spins[np.argsort(-margins[spins], kind="stable")]
-            if not len(spins):
-                spins, n_tied = rng.permutation(np.flatnonzero(_apart(graph, is_free, rng)))[:n_tied], 2 * n_tied
-            elif not is_settled:
+            if not is_settled:
                 spins = spins[: np.isinf(margins[spins]).sum() + 1 + int(_SHARE_IF_UNSETTLED * len(spins))]
-            spins = spins[:limit]
+            if not len(spins) or (rounds >= _PATIENT_ROUNDS and len(spins) < _SLOW_SHARE * n_free):
+                tied = rng.permutation(np.flatnonzero(_apart(graph, is_free & (margins <= _TIE), rng)))
+                spins, n_tied = np.concatenate([spins, tied[:n_tied]]), min(n, 2 * n_tied)
+            spins, rounds = spins[:limit], rounds + 1
             trial = states.copy()
             trial[spins] = best[spins]
             if report := _forbid(network, graph.excluded_by(trial), settings):
@@ -64,7 +75,8 @@ def _decimated(network: Network, settings: Settings, is_settled: bool, rng: np.r
             elif not (report := _forbid(network, graph.first_slots[spins] + best[spins], settings)):
                 raise SpinBPError("max-sum found no allowed state, though one may exist; try another seed or damping")
             is_settled = report.converged
-    return states
+    answer[places] = states
+    return answer
 
 
 def _forbid(network: Network, slots: Ints, settings: Settings) -> Report | None:

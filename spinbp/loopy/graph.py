@@ -15,6 +15,7 @@ from spinbp.errors import NoStateError
 from spinbp.factors import Group, Table
 from spinbp.loopy.kernels import Kernel, Parity, kernel_of
 from spinbp.model import FREE, Model
+from spinbp.planning.graph import is_forest
 
 LARGE = 1024.0
 """Rounding keeps logs past this from settling to a fixed tolerance, so their changes count in proportion."""
@@ -118,6 +119,10 @@ class FactorGraph:
         for block in self.blocks:
             np.concatenate(list(map(self.slots_of, block.spins, block.group.shape)), out=block.of(slots))
         return slots
+
+    @cached_property
+    def is_forest(self) -> bool:
+        return is_forest(self.model)
 
     @cached_property
     def is_binary(self) -> bool:

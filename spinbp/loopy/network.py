@@ -1,17 +1,20 @@
 """The messages of one run, and the update that floods them through the graph."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
 from spinbp import progress
-from spinbp.arrays import Floats, Ints
+from spinbp.arrays import Bools, Floats, Ints
 from spinbp.errors import NoStateError
 from spinbp.loopy.algebras import LINEAR, SUM_PRODUCT, Algebra
 from spinbp.loopy.bonds import bond_flood
 from spinbp.loopy.graph import LARGE, Block, FactorGraph, log_weights
+from spinbp.model import Model
 
 _NEGLIGIBLE = 40.0
 _MILD = 300.0
@@ -38,6 +41,28 @@ class Network:
         self.weights = {block: log_weights(block.energies, beta) for block in graph.blocks}
         self.messages = np.zeros(graph.n_entries)
         self.is_extreme = graph.has_forbidden or beta * graph.reach > LARGE
+
+    def around(self, is_chosen: Bools) -> tuple["Network", Bools]:
+        """The factors that touch the chosen spins, with their messages and priors; and which spins these involve."""
+        graph, model = self.graph, self.graph.model
+        kept, parts = is_chosen.copy(), []
+        for group, blocks in groupby(graph.blocks, lambda block: block.group):
+            rows = is_chosen[group.scopes].any(axis=1)
+            kept[group.scopes[rows]] = True
+            parts.append((group, rows, np.hstack([block.of(self.messages) for block in blocks])[:, rows]))
+        index = np.cumsum(kept, dtype=np.int32) - 1
+        waiting = {
+            replace(group, scopes=index[group.scopes[rows]], values=group.values[rows]): messages
+            for group, rows, messages in parts
+        }
+        alphabet_of = None if model.alphabet_of is None else model.alphabet_of[kept]
+        part = Model(model.labels[kept], model.alphabets, tuple(waiting), alphabet_of)
+        network = Network(FactorGraph(part), self.algebra, self.beta)
+        network.prior = self.prior[graph.per_slot(kept)]
+        for block in network.graph.blocks:
+            own, waiting[block.group] = np.hsplit(waiting[block.group], [block.spins.shape[1]])
+            block.of(network.messages)[:] = own
+        return network, kept
 
     def iterate(self, damping: float, tolerance: float, max_iterations: int) -> Report:
         """Update all messages at once, again and again, until none would change by more than `tolerance`."""

@@ -22,6 +22,7 @@ TREE = "configs/tree.yaml"
         ("partition --seed 1", "--method bp"),
         ("partition --method bp --damping 1", "--damping"),
         ("partition --method bp --tolerance nan", "--tolerance"),
+        ("partition --method bp --tolerance 2", "--tolerance"),
         ("partition --field inf", "--field"),
         ("partition --fix 3", "SPIN=STATE"),
         ("partition --max-memory lots", "500M"),

@@ -1,5 +1,7 @@
 """Belief propagation against enumeration on forests, where it is exact, and against the textbook update on loops."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from hypothesis import assume, given
@@ -7,10 +9,16 @@ from hypothesis import strategies as st
 
 from spinbp.errors import NoStateError, SpinBPError
 from spinbp.loopy import answers
+from spinbp.loopy.graph import FactorGraph
 from tests.oracle import Enumeration
 from tests.strategies import FORESTS, LOOPY, descriptions, enumerations, model_of
 
 BETAS = st.sampled_from([0.0, 0.4, 2.0, 60.0, 1000.0])
+
+
+def flooding(floods):
+    """Treat every graph as one with loops, or none."""
+    return patch.object(FactorGraph, "is_forest", not floods)
 
 
 def textbook_messages(description, beta, sweeps):
@@ -52,26 +60,30 @@ def assert_same_messages(runs, description, expected):
     assert not wanted
 
 
+@pytest.mark.parametrize("floods", [True, False])
 @given(enumerations(graphs=FORESTS), BETAS)
-def test_the_bethe_approximation_is_exact_on_forests(enumeration, beta):
+def test_the_bethe_approximation_is_exact_on_forests(floods, enumeration, beta):
     truth, model = enumeration.at(beta), model_of(enumeration.description)
     rounding = 1e-8 * (1 + enumeration.description.scale)
-    row = answers.sweep(model, np.array([beta]), None, tolerance=1e-12, seed=0)
-    assert row.converged.all()
+    with flooding(floods):
+        row = answers.sweep(model, np.array([beta]), None, tolerance=1e-12, seed=0)
+        found = answers.marginals(model, beta, pairs=True, tolerance=1e-12, seed=0)
+    assert row.converged.all() if floods else row.exact
     assert row.log_z[0] == pytest.approx(truth.log_z, rel=1e-12, abs=1e-9)
     assert row.energy[0] == pytest.approx(truth.energy, abs=rounding)
     assert row.entropy[0] == pytest.approx(truth.entropy, abs=1e-8)
-    found = answers.marginals(model, beta, pairs=True, tolerance=1e-12, seed=0)
     assert np.concatenate(found.probabilities) == pytest.approx(np.concatenate(truth.marginals), abs=1e-9)
     labels = model.labels.tolist()
     expected = [truth.correlation(*map(labels.index, pair)) for pair in found.pairs.spins.tolist()]
     assert found.pairs.correlation == pytest.approx(expected, abs=1e-9)
 
 
+@pytest.mark.parametrize("floods", [True, False])
 @given(enumerations(graphs=FORESTS))
-def test_max_sum_finds_a_ground_state_of_a_forest(enumeration):
+def test_max_sum_finds_a_ground_state_of_a_forest(floods, enumeration):
     description = enumeration.description
-    found = answers.ground_state(model_of(description), seed=0)
+    with flooding(floods):
+        found = answers.ground_state(model_of(description), seed=0)
     assert description.indices(found.state) in enumeration.ground_states
     assert found.degeneracy is None
 
@@ -90,7 +102,8 @@ def test_loopy_messages_are_the_textbook_ones(enumeration, coldness):
     beta = coldness / (1 + description.scale)  # warm enough for a single fixed point
     assume(all(np.isfinite(description.table(term)).all() for term in description.terms))
     expected, change = textbook_messages(description, beta, 200)
-    found = answers.marginals(model_of(description), beta, messages=True, seed=0)
+    with flooding(True):
+        found = answers.marginals(model_of(description), beta, messages=True, seed=0)
     assert change < 1e-12
     assert found.converged
     assert_same_messages(found.messages, description, expected)
@@ -100,8 +113,9 @@ def test_loopy_messages_are_the_textbook_ones(enumeration, coldness):
 def test_answers_are_finite_and_no_state_is_said_only_when_true(description, beta):
     enumeration, model = Enumeration(description), model_of(description)
     try:
-        row = answers.sweep(model, np.array([beta]), None, max_iterations=25, seed=0)
-        found = answers.marginals(model, beta, max_iterations=25, seed=0)
+        with flooding(True):
+            row = answers.sweep(model, np.array([beta]), None, max_iterations=25, seed=0)
+            found = answers.marginals(model, beta, max_iterations=25, seed=0)
     except NoStateError:
         assert not enumeration.states
         return

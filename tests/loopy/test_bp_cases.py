@@ -8,6 +8,7 @@ import pytest
 import spinbp
 from spinbp.factors import BINARY, Product, Table
 from spinbp.loopy import answers
+from spinbp.loopy.network import Network
 from spinbp.model import Model
 from tests.loopy.graphs import cubic, grid, torus
 
@@ -185,3 +186,33 @@ def test_the_reported_seed_repeats_a_run():
     model = spinbp.potts(cubic(30)[1], -1.0, 3)
     first = spinbp.ground_state(model, method="bp")
     assert np.array_equal(spinbp.ground_state(model, method="bp", seed=first.seed).state, first.state)
+
+
+def test_a_forest_too_bulky_for_tables_is_still_exact():
+    q, couplings = 5000, np.resize([2.0, -1.0, 9.0], 59)
+    model = spinbp.potts(chain(60), couplings, q)
+    found, best = spinbp.partition(model, max_iterations=1, **BP), spinbp.ground_state(model, max_iterations=1, **BP)
+    assert found.log_z == pytest.approx(np.log(q) + np.log(np.exp(couplings) + q - 1).sum(), rel=1e-13)
+    assert best.energy == -couplings[couplings > 0].sum()
+    assert (found.exact, found.converged, best.exact, best.converged) == (True, None, True, None)
+
+
+def test_fixing_the_spins_of_a_long_ring_takes_few_updates_each(monkeypatch):
+    n, updates, iterate = 20_000, [], Network.iterate
+
+    def counted(network, *settings):
+        report = iterate(network, *settings)
+        updates.append(report.iterations * network.graph.model.n_spins)
+        return report
+
+    monkeypatch.setattr(Network, "iterate", counted)
+    model = spinbp.generate("ring", n=n, couplings="pm", seed=1)
+    assert spinbp.ground_state(model, **BP).energy <= 2 - n
+    assert sum(updates) < 3000 * n
+
+
+def test_messages_that_would_not_fit_are_refused():
+    model = spinbp.potts(ring(1000), 1.0, 5000)
+    answers.check_memory(model, 2**31)
+    with pytest.raises(spinbp.TooLargeError, match="belief propagation needs"):
+        answers.check_memory(model, 2**27)

@@ -1,6 +1,5 @@
 """Reduce, plan, cost, run: the engine as the queries see it."""
 
-import os
 from collections.abc import Callable
 from contextlib import suppress
 from math import ceil
@@ -10,6 +9,7 @@ import numpy as np
 from spinbp import progress
 from spinbp.arrays import Floats
 from spinbp.engine.forward import Elimination, Instances
+from spinbp.engine.machine import cores, keep_heap
 from spinbp.engine.matrices import MatrixProducts, UnsafeError, matrices_for
 from spinbp.engine.semirings import MaxSum
 from spinbp.model import Model, check_model
@@ -119,11 +119,8 @@ class Solver:
         return min(tried)
 
     def _run(self, semiring: MaxSum, matrices: MatrixProducts | None, cost: Cost) -> Elimination:
+        keep_heap()
         run = Elimination(self.model, self.plan, semiring, matrices, cost.segment, self.instances)
         with progress.task("Solving", sum(step.entries * step.n_buckets for step in run.steps)) as advance:
             run.run(advance)
         return run
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -10,13 +10,14 @@ import numpy as np
 
 from spinbp import progress
 from spinbp.arrays import Floats
+from spinbp.checks import whole_number
 from spinbp.ensembles.cluster import on_cluster
 from spinbp.ensembles.pool import on_local_cores
 from spinbp.errors import InputError
 from spinbp.planning.memory import MemoryLimit
 from spinbp.queries.arguments import checked_betas, checked_columns
 from spinbp.queries.batch import sweep_many
-from spinbp.random_instances import checked_seed, whole_number
+from spinbp.random_instances import checked_seed
 from spinbp.random_instances.recipe import Recipe
 from spinbp.results import Answer, Provenance, provenance
 

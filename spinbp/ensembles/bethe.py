@@ -10,10 +10,11 @@ import numpy as np
 
 from spinbp import progress
 from spinbp.arrays import Bools, Floats, Ints
-from spinbp.engine.solver import cores
+from spinbp.checks import whole_number
+from spinbp.engine.machine import cores, keep_heap
 from spinbp.ensembles.population import Lattice, Population
 from spinbp.queries.arguments import checked_betas
-from spinbp.random_instances import checked_seed, whole_number
+from spinbp.random_instances import checked_seed
 from spinbp.random_instances.distributions import Distribution
 from spinbp.results import free_energy
 
@@ -30,8 +31,6 @@ _BATCHES_THAT_SHOW_NOISE = 12
 _CLEAR_DRIFT = 10
 """In standard errors of independent batches. Correlated noise stays below it, and a steady trend reaches 30."""
 _MESSAGES_PER_BLOCK = 50_000
-_HEAP_KEPT = 1 << 24
-"""Once a block this large has been freed, glibc stops handing each sweep's arrays back to the system."""
 _MAX_DEGREE, _MAX_POPULATION, _MAX_SWEEPS = 10_000, 10_000_000, 1_000_000
 
 
@@ -122,7 +121,7 @@ def _estimates(lattice: Lattice, betas: Floats, size: int, stages: tuple[int, ..
     threads = cores()
     lanes = max(1, min(_MESSAGES_PER_BLOCK // size, len(betas) // threads))
     stopped = Event()
-    np.empty(_HEAP_KEPT, np.uint8)
+    keep_heap()
     with progress.task("Iterating", len(betas)) as advance, ThreadPoolExecutor(threads) as pool:
 
         def report(share: float) -> None:

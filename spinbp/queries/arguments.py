@@ -1,7 +1,7 @@
 """Checks on the arguments that queries share."""
 
 from collections.abc import Iterable
-from numbers import Integral, Real
+from numbers import Real
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -52,12 +52,6 @@ def checked_columns(columns: Iterable[str] | None, is_ising: bool) -> tuple[str,
         if name in MAGNETIC_COLUMNS and not is_ising:
             raise InputError(f"the column {name} needs Ising spins (states -1 and +1), and this model has others")
     return names
-
-
-def checked_count(count: int, what: str, least: int = 1) -> int:
-    if not isinstance(count, Integral) or int(count) < least:
-        raise InputError(f"{what} must be a whole number, at least {least}, not {count!r}")
-    return int(count)
 
 
 def needs_loopy_bp(model: Model, method: str, options: Options) -> bool:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Unpack
 import numpy as np
 
 from spinbp.arrays import Ints
+from spinbp.checks import whole_number
 from spinbp.engine.backward import best_state
 from spinbp.engine.semirings import CountedMaxSum, GapMaxSum, SumProduct
 from spinbp.engine.solver import Solver
@@ -14,7 +15,7 @@ from spinbp.errors import InputError
 from spinbp.loopy.options import Options
 from spinbp.model import Model
 from spinbp.planning.graph import count_joins
-from spinbp.queries.arguments import checked_count, needs_loopy_bp
+from spinbp.queries.arguments import needs_loopy_bp
 from spinbp.results import GroundState, Levels, Method, provenance
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ def ground_state(
         solver, merged = narrowed(model, max_memory)
     else:
         solver = Solver.of(model, max_memory)
-        levels = _levels(model, solver, checked_count(lowest, "lowest"))
+        levels = _levels(model, solver, whole_number(lowest, "lowest", least=1))
     run = solver.run(CountedMaxSum(solver.model), BYTES_PER_STATE * model.n_spins)
     count = run.total("count").item()
     if levels is None:

@@ -6,13 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from spinbp import progress
+from spinbp.checks import whole_number
 from spinbp.engine.backward import draw_states
 from spinbp.engine.semirings import SumProduct
 from spinbp.engine.solver import Solver
 from spinbp.errors import TooLargeError
 from spinbp.model import Model, check_model
 from spinbp.planning.memory import MemoryLimit, describe_bytes
-from spinbp.queries.arguments import checked_beta, checked_count
+from spinbp.queries.arguments import checked_beta
 from spinbp.random_instances import checked_seed
 from spinbp.results import Samples, provenance
 
@@ -26,7 +27,8 @@ def sample(
 ) -> Samples:
     """`count` samples and their energies, in memory. Without a seed, a fresh one is drawn and reported."""
     check_model(model)
-    limit, needed = MemoryLimit(max_memory), 8 * checked_count(count, "count") * (model.n_spins + 1)
+    count = whole_number(count, "count", least=1)
+    limit, needed = MemoryLimit(max_memory), 8 * count * (model.n_spins + 1)
     if not limit.allows(needed):
         raise TooLargeError(
             f"{count} samples need {describe_bytes(needed)} of memory, over the limit of "
@@ -45,7 +47,7 @@ def sample_blocks(
     model: Model, beta: float = 1.0, count: int = 1, *, seed: int | None = None, max_memory: float | None = None
 ) -> Iterator[Samples]:
     """The rows of `sample`, a block at a time, in memory that does not grow with `count`."""
-    beta, count, seed = checked_beta(beta), checked_count(count, "count"), checked_seed(seed)
+    beta, count, seed = checked_beta(beta), whole_number(count, "count", least=1), checked_seed(seed)
     solver = Solver.of(model, max_memory)
     per_pass = min(count, max(1, _VALUES_PER_PASS // model.n_spins), _MOST_SAMPLES_PER_PASS)
     per_block = max(1, _VALUES_PER_BLOCK // model.n_spins)

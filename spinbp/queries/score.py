@@ -5,7 +5,7 @@ from math import inf
 from typing import Any
 
 from spinbp.formats.samples import read_samples
-from spinbp.model import Model
+from spinbp.model import Model, check_model
 from spinbp.queries.arguments import checked_beta
 from spinbp.queries.score_energy import EnergyCurve
 from spinbp.queries.score_verdict import Trial
@@ -42,6 +42,7 @@ def score(
     `samples` is a path or a binary stream, an array (sample, spin), a result of `sample`, a data frame or a dimod
     sample set. Its rows are taken as successive states of one chain, unless they are declared `independent`.
     """
+    check_model(model)
     beta = None if beta is None else checked_beta(beta)
     curve = EnergyCurve(model, max_memory)
     ground = curve.ground

@@ -4,8 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from spinbp.errors import InputError, TooLargeError
-from spinbp.labels import canonical
+from spinbp.checks import whole_number
 
 if TYPE_CHECKING:
     from spinbp.model import Model
@@ -47,12 +46,3 @@ def fresh_seed() -> int:
 def checked_seed(seed: object) -> int:
     """The seed that was given, or a fresh one."""
     return fresh_seed() if seed is None else whole_number(seed, "seed", least=0)
-
-
-def whole_number(value: object, what: str, *, least: int, most: int | None = None) -> int:
-    number = None if isinstance(value, bool) else canonical(value)
-    if not isinstance(number, int) or number < least:
-        raise InputError(f"{what} must be a whole number, at least {least}, not {value!r}")
-    if most is not None and number > most:
-        raise TooLargeError(f"{what} is past the limit of {most}; ask for less")
-    return number

@@ -9,11 +9,12 @@ from math import prod
 import numpy as np
 
 from spinbp.arrays import Ints
+from spinbp.checks import whole_number
 from spinbp.errors import InputError, TooLargeError
 from spinbp.factors import ISING, Equal, Group, Product, Table
 from spinbp.limits import MAX_ARITY, MAX_SPINS, MAX_STATES
 from spinbp.model import Model
-from spinbp.random_instances import GRAPHS, graphs, whole_number
+from spinbp.random_instances import GRAPHS, graphs
 from spinbp.random_instances.distributions import Distribution
 
 _MAX_DRAWS = 3 * MAX_SPINS

@@ -22,7 +22,7 @@ from spinbp.random_instances import fresh_seed
 from spinbp.results import GroundState, Marginals, Messages, Partition, Sweep, beliefs, free_energy, provenance
 
 DEFAULT_COLUMNS = ("log_z", "free_energy", "energy", "entropy")
-_BYTES_PER_ENTRY = 64
+_BYTES_PER_ENTRY = 96
 
 
 def _magnetizations(network: Network) -> Floats:

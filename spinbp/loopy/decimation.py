@@ -30,10 +30,10 @@ def low_state(graph: FactorGraph, settings: Settings, rng: np.random.Generator) 
 
 
 def _typical_energy(graph: FactorGraph) -> float:
-    """The unit in which tolerances and ties are measured."""
+    """The unit in which tolerances and ties are measured, large enough that no energy overflows in it."""
     energies = np.concatenate([graph.own_energies, *(block.ranges for block in graph.blocks)])
     energies = energies[(energies > 0) & (energies < np.inf)]
-    return max(float(np.median(energies)), 1e-100) if len(energies) else 1.0
+    return float(max(np.median(energies), 1e-200 * energies.max(), 1e-307)) if len(energies) else 1.0
 
 
 def _decimated(network: Network, settings: Settings, is_settled: bool, rng: np.random.Generator) -> Ints:

@@ -216,3 +216,11 @@ def test_messages_that_would_not_fit_are_refused():
     answers.check_memory(model, 2**31)
     with pytest.raises(spinbp.TooLargeError, match="belief propagation needs"):
         answers.check_memory(model, 2**27)
+
+
+@pytest.mark.parametrize("unit", [2.0**-900, 2.0**300])
+def test_max_sum_does_not_depend_on_the_unit_of_energy(unit):
+    edges, rng = torus(4, 4)[1], np.random.default_rng(0)
+    couplings, fields = rng.normal(size=len(edges)), rng.normal(size=16)
+    plain, scaled = (spinbp.ground_state(spinbp.ising(edges, u * couplings, u * fields), **BP) for u in (1, unit))
+    assert scaled.energy == unit * plain.energy

@@ -12,7 +12,7 @@ from spinbp.formats.cells import BLANK, Rows, row_blocks
 from spinbp.formats.header import Header
 from spinbp.formats.layout import Layout, Size, edge_layout, without_lookalikes
 from spinbp.formats.numbering import Place, check_spin_count, check_whole, spins_of
-from spinbp.formats.settings import Settings, with_preamble
+from spinbp.formats.settings import Settings, with_bare_comments, with_preamble
 from spinbp.formats.source import line_at, shown
 from spinbp.formats.terms import coupling_groups
 from spinbp.formats.texts import Texts
@@ -20,6 +20,7 @@ from spinbp.formats.values import ValueReader
 from spinbp.model import Model
 
 _MISSING = {"nan", "na", "n/a", "null", "none", "inf", "-inf", "-", "?", "<na>"}
+_STRAY_MARKS = r"(?:[%!]|//).*|[-=<>:|*]+|-?[0-9]+:|[0-9]{1,3},[0-9]{3}"
 _TITLE_ROWS = 10
 
 
@@ -33,6 +34,7 @@ class _Terms(NamedTuple):
 
 
 def read(text: bytes, settings: Settings) -> Model:
+    text = with_bare_comments(text)
     settings = with_preamble(settings, text)
     is_own = settings.own_format is not None
     text = text if is_own else without_lookalikes(text)
@@ -161,7 +163,7 @@ def _cleaner(mentions: Ints | Texts, quote: str, is_own: bool) -> Callable[[str]
 
 
 def _check_stray_words(labels: Names, spins: Ints, arities: Ints, place: Place, *, may_have_title: bool) -> None:
-    """Among integer labels, a few words are more likely a title or a missing value than spins."""
+    """Among integer labels, a few words are more likely a title, a missing value or a remark than spins."""
     if labels.dtype.kind == "i":
         return
     is_word = ~np.strings.isdecimal(np.strings.lstrip(labels, "-"))
@@ -171,6 +173,11 @@ def _check_stray_words(labels: Names, spins: Ints, arities: Ints, place: Place, 
     where, word = place(int(words[0])), shown(labels[spins[words[0]]])
     if {name.lower() for name in labels[is_word].tolist()} <= _MISSING:
         raise InputError(f"{where}: {word} stands where a spin's number should; fill it in")
+    if marked := next(filter(re.compile(_STRAY_MARKS).fullmatch, labels[is_word].tolist()), None):
+        raise InputError(
+            f"{place(int((labels == marked).take(spins).argmax()))}: {shown(marked)} stands among spins' numbers; "
+            "write only spins and a value in a row, and start a comment with #"
+        )
     rows = np.unique(arities.cumsum().searchsorted(words, side="right"))
     is_on_top = rows[-1] == len(rows) - 1 < min(_TITLE_ROWS, len(arities) - 1)
     if may_have_title and is_on_top and (len(rows) == 1 or len(words) == is_word.sum()):

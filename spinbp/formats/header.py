@@ -12,7 +12,7 @@ _VALUE = (
     r"(?:edge|bond|coupling|interaction)?(?:weights?|values?|val|strength|constant)"
     r"|[jwq](?:ij|ijk|uv)|w|q|wt|couplings?|coupler|interaction|bias|coeff?|coefficient|jvalue"
 )
-_STEM = r"(spin|node|site|vertex|variable|var|qubit|index|idx|label|id|end|[snvxq])([0-9]{1,3}|[abcijkluv])"
+_STEM = r"(spin|node|endnodes|site|vertex|variable|var|qubit|index|idx|label|id|end|[snvxq])([0-9]{1,3}|[abcijkluv])"
 _FAMILIES = (
     ("i", "j", "k", "l", "m", "n"),
     ("u", "v"),
@@ -41,6 +41,9 @@ class Header(NamedTuple):
         return self.value == len(self.spins) == self.width - 1
 
 
+_INDEXED = Header(4, (1, 2), 3)
+
+
 def is_value_name(name: str) -> bool:
     return name == "J" or bool(re.fullmatch(_VALUE, _key(name)))
 
@@ -48,14 +51,14 @@ def is_value_name(name: str) -> bool:
 def header_of(cells: list[str], line: int) -> Header | None:
     """The columns that `cells` name, if they name two or more spins and a value, and hold no number."""
     if cells == ["", "0", "1", "2"]:
-        return Header(4, (1, 2), 3)  # a data frame with an index and unnamed columns
+        return _INDEXED  # a data frame with an index and unnamed columns
     if len(cells) < 3 or any(map(is_number, reversed(cells))):
         return None
     keys = list(map(_key, cells))
     values = [column for column, key in enumerate(keys) if re.fullmatch(_VALUE, key)]
     js = [column for column, key in enumerate(keys) if key == "j"]
     if len(js) > 1 or (js and ("i" not in keys or (not values and "J" in cells and "i" in cells))):
-        values.append(max(js, key=lambda column: (cells[column].startswith("J"), column)))
+        values.append(max(js, key=lambda column: ("J" in cells[column], column)))
     families: dict[object, list[int]] = {}
     ranks = {}
     for column, key in enumerate(keys):
@@ -73,6 +76,14 @@ def header_of(cells: list[str], line: int) -> Header | None:
         listed = ", ".join(shown(cells[column]) for column in rivals[:8])
         raise InputError(f"line {line}: the columns {listed} could each be the {what}; rename those that are not")
     return Header(len(cells), tuple(sorted(spins, key=ranks.__getitem__)), values[0])
+
+
+def default_header(cells: list[str], below: str) -> Header | None:
+    """Three columns as R, MATLAB and Julia name them when nobody has, unless the rows `below` use such labels."""
+    match = re.fullmatch(r"(,?)(V|Var|X|x|Column)1,(?:\2)2,(?:\2)3", ",".join(cells))
+    if not match or match[2] in below:
+        return None
+    return _INDEXED if match[1] else Header(3, (0, 1), 2)
 
 
 def _key(name: str) -> str:

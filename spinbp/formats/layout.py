@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from spinbp.errors import InputError
 from spinbp.formats.cells import BLANK, Dialect
-from spinbp.formats.header import Header, header_of, is_value_name
+from spinbp.formats.header import Header, default_header, header_of, is_value_name
 from spinbp.formats.source import shown
 from spinbp.formats.texts import is_number
 
@@ -16,8 +16,9 @@ _SEPARATORS = (";", ",", "\t", BLANK)
 _HEAD_ROWS = 100
 _HEAD_BYTES = 1 << 16
 _SAMPLE_ROWS = 8
-_ROW = rb"""(?m)^(?![ \t,;"]*$|sep=.$|"#[^"\n]*"[,;\t]*$)[ \t,;]*[^ \t\n#,;].*"""
+_ROW = rb"""(?m)^(?![ \t,;"]*$|sep=.$)[ \t,;]*[^ \t\n#,;].*"""
 _SIZE_LINE = r'[\s,;"]*([1-9][0-9]{0,17})(?:[\s,;"]+([0-9]{1,18}))?[\s,;"]*(?:#.*)?'
+_AROUND_NAMES = r"^[\s#]+(?:[^:]*:)?|\([^()]*\)|\[[^\[\]]*\]"
 _LOOKALIKES = {"\ufeff": "", "\u200b": "", "\u00a0": " ", "\u202f": " ", "\u3000": " ", "\u2212": "-"}
 
 
@@ -100,10 +101,15 @@ def edge_layout(text: bytes, *, is_own: bool) -> Layout:
         size = Size(lines.pop(0).number, int(match[1]), int(match[2]) if match[2] else None)
     for index, line in enumerate(lines):
         if _is_wordy(line.text):
+            names = line._replace(text=re.sub(r"^(?:[%!]+|//) *", "", line.text))
+            below = "".join(row.text for row in lines[index + 1 :])
             for separator in _SEPARATORS:
-                if header := header_of(line.cells(Dialect(separator)), line.number):
+                cells = names.cells(Dialect(separator))
+                if header := header_of(cells, line.number) or (None if index else default_header(cells, below)):
                     return _below_header(text, lines, index, header, separator, size)
     dialect = dialect_of(lines, is_own=is_own)
+    if lines and not is_own and (header := _commented_header(text, lines, dialect)):
+        return Layout(lines[0].start, dialect, header, size)
     if not is_own and not size:
         _check_column_numbers(lines, dialect)
     return Layout(lines[0].start if lines else len(text), dialect, None, size)
@@ -153,6 +159,29 @@ def _below_header(text: bytes, lines: list[Line], at: int, header: Header, separ
     return Layout(header_end, dialect._replace(keeps_empty=not is_aligned_by_tabs), header, size)
 
 
+def _commented_header(text: bytes, lines: list[Line], dialect: Dialect) -> Header | None:
+    """A comment, as numpy.savetxt writes its header, that names only spins and a value, and the value not last."""
+    first = lines[0]
+    above = text[max(0, first.start - _HEAD_BYTES) : first.start].decode(errors="ignore").split("\n")[::-1]
+    comments = [Line(first.number - back, 0, row) for back, row in enumerate(above) if re.match(r"\s*#.*[^\W_]", row)]
+    widths = {len(list(filter(None, line.cells(dialect)))) for line in lines[:_SAMPLE_ROWS]} if comments else set()
+    for comment in comments[:_HEAD_ROWS]:
+        names = comment._replace(text=re.sub(_AROUND_NAMES, "", comment.text))
+        for separator in _SEPARATORS:
+            try:
+                header = header_of(names.cells(Dialect(separator)), comment.number)
+            except InputError:
+                continue  # prose, such as "coupling from i to j"
+            if header and header.value < len(header.spins) == header.width - 1 and header.width in widths:
+                if comment is not comments[0]:
+                    raise InputError(
+                        f"line {comment.number}: the comment {shown(comment.text)} could name the columns; "
+                        "write the header without # right above the rows"
+                    )
+                return header
+    return None
+
+
 def _check_titles(titles: list[Line], line: Line, rows: list[list[str]], header: Header, dialect: Dialect) -> None:
     """Rows above a header are dropped, so none may read like the rows below it."""
     has_names = any(not is_number(cell) for row in rows for column, cell in enumerate(row) if column in header.spins)
@@ -169,7 +198,8 @@ def _check_titles(titles: list[Line], line: Line, rows: list[list[str]], header:
 def _has_unnamed_index(header: Line, row: Line, dialect: Dialect) -> bool:
     """Between blanks, pandas leaves only an indent above its index, and R quotes its row numbers."""
     is_indented = dialect.separator == BLANK and header.text[0] == " " and row.text[0] != " "
-    return is_indented or bool(re.match(r'"1"[ \t,;][^"]*$', row.text))
+    is_numbered = header.text[0] == '"' and re.match(r'"[0-9]+"[ \t].*[^"]$', row.text)
+    return bool(is_indented or is_numbered or re.match(r'"1"[ \t,;][^"]*$', row.text))
 
 
 def _check_column_numbers(lines: list[Line], dialect: Dialect) -> None:
@@ -179,7 +209,8 @@ def _check_column_numbers(lines: list[Line], dialect: Dialect) -> None:
     # Typed between blanks, `0 1 2` above `1 2 0.5` is simply a coupling of 2.
     checked = slice(-1) if dialect.separator == BLANK else slice(None)
     has_points = all(re.search(r"[.,]|e-", "".join(row[checked])) for row in rows)
-    if first == [str(column) for column in range(len(first))] and has_points:
+    has_names = not any(is_number(cell) for row in rows for cell in row[:-1])
+    if first == [str(column) for column in range(len(first))] and (has_points or has_names):
         raise InputError(
             f"line {lines[0].number}: {shown(lines[0].text)} could be a data frame's column numbers or a coupling; "
             "replace it with a header such as i,j,J, or put that header above it"

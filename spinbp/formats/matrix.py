@@ -11,7 +11,7 @@ from spinbp.formats.edges_writer import plain_terms, would_lose
 from spinbp.formats.layout import Line, head_of, is_miscut, without_lookalikes
 from spinbp.formats.numbering import check_whole, is_numbered, spins_of
 from spinbp.formats.rows import text_rows
-from spinbp.formats.settings import CLOSING_LINE, Settings, with_preamble
+from spinbp.formats.settings import CLOSING_LINE, Settings, with_bare_comments, with_preamble
 from spinbp.formats.terms import coupling_groups
 from spinbp.formats.texts import Texts
 from spinbp.formats.values import ValueReader
@@ -21,6 +21,7 @@ from spinbp.model import Model
 
 
 def read(text: bytes, settings: Settings) -> Model:
+    text = with_bare_comments(text)
     settings = with_preamble(settings, text)
     text = without_lookalikes(text)
     head = head_of(text)

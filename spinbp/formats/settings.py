@@ -22,9 +22,13 @@ CLOSING_LINE = b"# end\n"
 _CHOICES = {"convention": get_args(Convention), "repeats": get_args(Repeats), "order": ("rows",)}
 _LINE_KEYS = ("convention", "potts", "repeats", "offset", "order")
 _UNSAFE_IN_NAME = r'[%\x00-\x1f\x7f-\x9f]|[,;](?=\s*["=+@-]|[,;]*$)'
-_LEADING_COMMENTS = rb'(?:[ \t,;\n]|"?#[^\n]*)*+'
-_SPINBP_LINE = rb"(?im)^[ \t]*#[ \t]*spinbp(?:[ \t]+(edges|matrix))?(?:([ \t][^\n#=]*=[^\n#]*)|[ \t,;]*)(?:#.*)?$"
-_LATE_LINE = rb"#(?<=\n#) (?:spinbp (?:edges|matrix)|vartype=)"
+_LEADING_COMMENTS = rb"(?:[ \t,;\n]|#[^\n]*|sep=.\n)*+"
+_SPINBP_LINE = (
+    rb"(?im)^[ \t]*#[ \t,;]*spinbp(?:[ \t,;]+(edges|matrix))?"
+    rb"(?:([ \t,;](?:[^\n#=]*=|[ \t,;]*(?:%b)\b)[^\n#]*)|[ \t,;]*)(?:#.*)?$" % "|".join(_LINE_KEYS).encode()
+)
+_LATE_LINE = rb"#(?<=\n#) (?:spinbp (?:edges|matrix|\w+=)|vartype=)"
+_END_LINE = rb"(?i)\n[ \t]*#[ \t,;]*end[ \t,;]*(\n|$)"
 _VARTYPE_LINE = rb"(?im)^[ \t]*#[^\n]*?\bvartype[ \t]*[=:][ \t]*([\w.]*)"
 
 
@@ -96,18 +100,29 @@ class Settings(NamedTuple):
         return (f"# spinbp {format}{''.join(words)}\n" + f"# name: {name}\n" * bool(name)).encode()
 
 
+def with_bare_comments(text: bytes) -> bytes:
+    """Take away the quotes that a spreadsheet puts around a comment, as around any text."""
+    if b'"' not in text or b"#" not in text:
+        return text
+    return re.sub(rb'(?m)^"(#[^"\n]*)"[,;\t"]*$', rb"\1", text)
+
+
 def with_preamble(settings: Settings, text: bytes) -> Settings:
     """Add the settings from the comments that open an edge list or a matrix."""
     if b"#" not in text:
         return settings
     comments = match[0] if (match := re.match(_LEADING_COMMENTS, text)) else b""
     own, vartype = re.search(_SPINBP_LINE, comments), re.search(_VARTYPE_LINE, comments)
-    if not own and not vartype and (late := re.compile(_LATE_LINE).search(text, 0, text.rfind(b"#") + 20)):
-        raise InputError(f"line {line_at(text, late.start())}: settings stand below a row; move them to the top")
+    if late := re.compile(_LATE_LINE).search(
+        text, max(text.find(b"#", len(comments)), len(comments)), text.rfind(b"#") + 30
+    ):
+        raise InputError(
+            f"line {line_at(text, late.start())}: settings stand below a row; keep one such line, at the top"
+        )
     try:
         if found := own:
             settings = settings._replace(own_format=(own[1] or b"edges").decode().lower())
-            for word in re.sub(" ?= ?", "=", re.sub(r"[\s,;]+", " ", (own[2] or b"").decode())).split():
+            for word in re.sub(" ?[=:] ?", "=", re.sub(r"[\s,;]+", " ", (own[2] or b"").decode())).split():
                 key, _, value = word.partition("=")
                 if key.lower() not in _LINE_KEYS:
                     raise InputError(f"the setting {shown(key)} is unknown; use {', '.join(_LINE_KEYS)}")
@@ -120,11 +135,7 @@ def with_preamble(settings: Settings, text: bytes) -> Settings:
             settings = settings.stating("convention", VARTYPES[kind])._replace(repeats=settings.repeats or "sum")
     except InputError as error:
         raise InputError(f"line {line_at(text, found.start() if found else 0)}: {error}") from None
-    if (
-        own
-        and not text.endswith(b"\n" + CLOSING_LINE)
-        and not re.search(rb"(?i)\n[ \t]*#[ \t]*end[ \t,;]*(\n|$)", text)
-    ):
+    if own and not text.endswith(b"\n" + CLOSING_LINE) and not re.search(_END_LINE, text):
         raise InputError(
             f"line {line_at(text, len(text) - 1)}: the closing '# end' line is missing, so the file was cut short; "
             "copy it again, or add that line if it is whole"

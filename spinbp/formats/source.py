@@ -63,11 +63,10 @@ def check_unpacked_size(unpacked: int, packed: int) -> None:
 def text_of(stream: BinaryIO) -> bytes:
     """The content as UTF-8, without a byte-order mark and with \\n ending its lines."""
     text = stream.read(size_of(stream))
-    if (encoding := detect_encoding(text)) != "utf-8" or not text.isascii():
-        try:
-            text = text.decode(encoding).encode()
-        except UnicodeDecodeError as error:
-            raise InputError(f"line {line_at(text, error.start)}: this is not UTF-8 text; save it as UTF-8") from None
+    try:
+        text = text.decode(detect_encoding(text)).encode()
+    except UnicodeDecodeError as error:
+        raise InputError(f"line {line_at(text, error.start)}: this is not UTF-8 text; save it as UTF-8") from None
     if b"\r" in text:
         text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if b"\0" in text:

@@ -8,6 +8,7 @@ from spinbp.formats.source import shown
 from spinbp.formats.terms import bad_value, first_bad_value
 from spinbp.formats.texts import Texts
 
+_FORTRAN_EXPONENT = bytes.maketrans(b"dD", b"ee")
 _GROUPED = rb"\n *([-+]?[1-9][0-9]{0,2}%b[0-9]{3}) *(?=\n)"
 
 
@@ -23,8 +24,10 @@ class ValueReader:
     def values(self, cells: Texts, lines: Ints) -> Floats:
         """The values of `cells`, which stand on `lines`."""
         values = cells.numbers(decimal_comma=True)
-        if (bad := first_bad_value(values)) is not None:
-            raise bad_value(f"line {lines[bad]}", cells.at(bad), values[bad])
+        if first_bad_value(values) is not None:
+            values = cells._replace(buffer=cells.buffer.translate(_FORTRAN_EXPONENT)).numbers(decimal_comma=True)
+            if (bad := first_bad_value(values)) is not None:
+                raise bad_value(f"line {lines[bad]}", cells.at(bad), values[bad])
         if self._has_commas:
             self._note_marks(cells, lines)
         return values

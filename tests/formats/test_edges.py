@@ -48,6 +48,16 @@ SAME_MODEL = {
     "header": "i j J\n" + PLAIN,
     "value first": "J,i,j\n" + rows("{J},{i},{j}"),
     "J before j": "i,J,j\n" + rows("{i},{J},{j}"),
+    "value first, in a comment": "# run 3\n# J i j\n" + rows("{J} {i} {j}"),
+    "a ruled comment with another separator": "# columns: i, J (meV), j\n# ---\n" + rows("{i} {J} {j}"),
+    "comments that name no columns": "# coupling from i to j\n# J (i, j)\n" + PLAIN,
+    "MATLAB's comment": "%J i j\n" + rows("{J} {i} {j}"),
+    "Fortran's comment": "! i j J\n" + PLAIN,
+    "Fortran's exponent": PLAIN.replace("0.75", "0.75D+00").replace("e-", "d-"),
+    "MATLAB's edge table": "EndNodes_1,EndNodes_2,Weight\n" + rows("{i},{j},{J}"),
+    "MATLAB's column names": "Var1,Var2,Var3\n" + rows("{i},{j},{J}"),
+    "R's column names": '"","V1","V2","V3"\n' + rows('"{k}",{i},{j},{J}'),
+    "R's row names": '"V1" "V2" "V3"\n' + rows('"1{k}" "{i}" "{j}" {J}'),
     "capitals": "I,J,J\n" + rows("{i},{j},{J}"),
     "J as a spin": "I,J,W\n" + rows("{i},{j},{J}"),
     "units": "Spin 1;Spin 2;Coupling (meV)\n" + rows("{i};{j};{J}"),
@@ -123,6 +133,18 @@ REFUSED = [
     (gzip.compress(PLAIN.encode())[:-5], "cut short"),
     ("# spinbp edges\n0 1 1\n", "cut short"),
     ("1 2 1\n# spinbp edges potts=3\n0 1 1\n# end\n", "line 2: settings stand below"),
+    ("# spinbp edges\n0 1 1\n# end\n# spinbp edges potts=3\n1 2 1\n# end\n", "line 4: settings stand below"),
+    ("# vartype=SPIN\n0 1 1\n# vartype=BINARY\n1 2 1\n", "line 3: settings stand below"),
+    ("i,j,J\n# spinbp potts=3\n0,1,1\n# end\n", "line 2: settings stand below"),
+    ("# spinbp edges potts 3\n0 1 1\n# end\n", "line 1: potts must be"),
+    ("# J i j\n# seed 7\n1 2 3\n", "line 1: the comment '# J i j' could name"),
+    ("# J i j\n1 2 3\n1 2 3 4\n", "line 3: the row has 4 cells"),
+    ("x1 x2 x3\nx2 x3 1\n", "line 1: the value 'x3'"),
+    ("0,1,2\na,b,1\nb,c,-1\n", "line 1: '0,1,2' could be"),
+    ("0 1 1\n%1 2 1\n", "line 2: '%1' stands among"),
+    ("0 1 1\n1 2 1 ! was 2\n", "line 2: '!' stands among"),
+    ("0 1 1\nE = -1\n", "line 2: '=' stands among"),
+    ("0 1: 1\n1 2: 1\n", "line 1: '1:' stands among"),
     ("# spinbp pots=3\n0 1 1\n# end\n", "line 1: the setting 'pots'"),
     ("# vartype=INTEGER\n0 1 1\n", "SPIN or BINARY"),
     ("3 2\n1 2 1\n2 3 1\n", "--convention"),
@@ -197,6 +219,32 @@ def test_a_potts_row_of_zero_declares_a_spin():
     model = load("0 1 1\n4 4 0\n", potts=3)
     assert model.labels.tolist() == [0, 1, 4]
     assert [type(group) for group in model.groups] == [Equal]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"# spinbp edges potts=3","",""\n"0","1","2"\n"# end","",""\n',
+        '"# spinbp edges potts=3";;\n0;1;2\n"# end";;\n',
+        "#,spinbp,edges,potts=3\n0,1,2,\n#,end,,\n",
+        "sep=,\n# spinbp edges potts=3\n0,1,2\n# end\n",
+        "# spinbp edges potts: 3\n0 1 2\n# end\n",
+    ],
+)
+def test_settings_survive_a_spreadsheet_and_retyping(text):
+    model = load(text)
+    assert (model.alphabets, terms(model)) == (((0, 1, 2),), [(0, 1, 2)])
+
+
+def test_a_header_that_numpy_writes_tells_whole_values_from_spins():
+    stream = io.BytesIO()
+    np.savetxt(stream, [(3, 1, 2), (-1, 2, 4)], header="J i j", fmt="%d")
+    assert terms(load(stream.getvalue())) == [(1, 2, 3), (2, 4, -1)]
+
+
+@pytest.mark.parametrize("comment", ["couplings i j J", "weight of i j", "i j J", "spin spin J"])
+def test_a_comment_in_passing_leaves_many_body_rows_alone(comment):
+    assert terms(load(f"# {comment}\n0 1 2\n0 1 2 3\n")) == [(0, 1, 2), (0, 1, 2, 3)]
 
 
 def test_repeats():

@@ -12,7 +12,7 @@ from spinbp.arrays import Floats, Ints
 from spinbp.engine.conditionals import Conditional
 from spinbp.engine.matrices import MatrixProducts
 from spinbp.engine.semirings import Emit, Inputs, MaxSum
-from spinbp.engine.tables import Element, absorb, combiner, identity
+from spinbp.engine.tables import Element, Sink, combiner, identity, scatter
 from spinbp.model import Model
 from spinbp.planning.cost import kept_bytes
 from spinbp.planning.plan import Plan
@@ -57,7 +57,7 @@ class Elimination:
         self.model, self.plan, self.semiring, self.matrices = model, plan, semiring, matrices
         self.steps = plan.steps(matrices.form if matrices else "single")
         self._footprint, self._segment, self._instances = (matrices or semiring).footprint, segment, instances
-        self._pools: defaultdict[Shape, Element] = defaultdict(dict)
+        self._pools = {shape: Sink({}, pool.rows) for shape, pool in plan.pools.items()}
         self._weight_pools: dict[Shape, Element] = {}
         self._constants: defaultdict[str, list[Floats]] = defaultdict(list)
         self._checkpoints: list[tuple[list[Visit], dict[int, Element]]] = [([], {})]
@@ -105,7 +105,7 @@ class Elimination:
             if not self._constants[part]:
                 self._constants[part].append(identity(part, (self._instances.size, constants.shape[1])))
             owners = self._instances.owners.take(spins)
-            absorb({part: self._constants[part][0]}, self._instances.size, owners, {part: constants})
+            scatter({part: self._constants[part][0]}, self._instances.size, owners, {part: constants})
         elif len(constants) == 1:
             self._constants[part].append(constants)
         else:
@@ -138,14 +138,13 @@ class Elimination:
         elif step.rows is None:
             links[number] = message
         elif not is_replay:
-            shape = step.message_shape
-            absorb(self._pools[shape], self.plan.pools[shape].rows, step.rows[block], message)
+            self._pools[step.message_shape].add(step.rows[block], message)
         return Visit(number, step, block, conditional)
 
     def _ports(self, step: Step, block: slice, matrices: MatrixProducts | None, emit: Emit) -> Inputs:
         inputs = []
         for port in step.ports:
-            pool = self._weight_pool(port.pool, matrices, emit) if matrices else self._pools[port.pool]
+            pool = self._weight_pool(port.pool, matrices, emit) if matrices else self._pools[port.pool].settled()
             rows = port.rows(block)
             inputs.append((port.axes, {part: table[..., rows, :] for part, table in pool.items()}))
         return inputs
@@ -158,11 +157,11 @@ class Elimination:
             return self._lift(feed.group, factors, spins, is_replay)
         n_buckets = block.stop - block.start
         size = max(n_buckets, BLOCK_ENTRIES // step.entries)
-        product: Element = {}
+        product = Sink({}, n_buckets)
         for start in range(0, len(factors), size):
             some = slice(start, start + size)
-            absorb(product, n_buckets, buckets[some], self._lift(feed.group, factors[some], spins[some], is_replay))
-        return product
+            product.add(buckets[some], self._lift(feed.group, factors[some], spins[some], is_replay))
+        return product.settled()
 
     def _lift(self, index: int, factors: Ints, spins: Ints, is_replay: bool) -> Element:
         group = self.model.groups[index]
@@ -176,7 +175,7 @@ class Elimination:
     def _weight_pool(self, shape: Shape, matrices: MatrixProducts, emit: Emit) -> Element:
         if shape not in self._weight_pools:
             rows = self.plan.pools[shape].core_rows
-            logs = {part: table[..., :rows, :] for part, table in self._pools[shape].items()}
+            logs = {part: table[..., :rows, :] for part, table in self._pools[shape].settled().items()}
             self._weight_pools[shape] = matrices.from_logs(logs, emit)
         return self._weight_pools[shape]
 

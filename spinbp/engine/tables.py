@@ -3,6 +3,7 @@
 An element of a semiring has several named parts. A part that is left out is the identity, and costs nothing.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
 from math import prod
@@ -63,16 +64,42 @@ def least(table: Floats) -> Floats:
     return lowest
 
 
-def absorb(pool: Element, n_rows: int, rows: Ints, element: Element) -> None:
-    """Multiply each table into its row of the pool. Those that crowd into one row are first combined pairwise."""
-    if len(rows) > _CROWD and (rows[_CROWD:] == rows[:-_CROWD]).any():
-        order = np.argsort(rows, kind="stable")
-        starts = np.flatnonzero(np.diff(rows[order], prepend=-1))
-        rows = rows[order[starts]]
-        element = {
-            part: combiner(part).reduceat(table.take(order, axis=-2), starts, axis=-2)
-            for part, table in element.items()
-        }
+class Sink:
+    """Multiplies tables into the rows of a pool. Those that crowd into one row are combined pairwise, as at a hub."""
+
+    def __init__(self, pool: Element, n_rows: int) -> None:
+        self.pool, self.n_rows = pool, n_rows
+        self._held: defaultdict[str, list[tuple[Ints, Floats]]] = defaultdict(list)
+
+    def add(self, rows: Ints, element: Element) -> None:
+        distinct, element = _uncrowded(rows, element)
+        if _CROWD * len(distinct) > len(rows):
+            scatter(self.pool, self.n_rows, distinct, element)
+        else:
+            for part, table in element.items():
+                self._held[part].append((distinct, table))
+
+    def settled(self) -> Element:
+        """The pool, with the subtotals of whole blocks combined pairwise in their turn."""
+        while self._held:
+            part, pieces = self._held.popitem()
+            rows, tables = zip(*pieces, strict=True)
+            scatter(self.pool, self.n_rows, *_uncrowded(np.concatenate(rows), {part: np.concatenate(tables, axis=-2)}))
+        return self.pool
+
+
+def _uncrowded(rows: Ints, element: Element) -> tuple[Ints, Element]:
+    if not (rows[_CROWD:] == rows[:-_CROWD]).any():
+        return rows, element
+    order = np.argsort(rows, kind="stable")
+    starts = np.flatnonzero(np.diff(rows[order], prepend=-1))
+    return rows[order[starts]], {
+        part: combiner(part).reduceat(table.take(order, axis=-2), starts, axis=-2) for part, table in element.items()
+    }
+
+
+def scatter(pool: Element, n_rows: int, rows: Ints, element: Element) -> None:
+    """Multiply each table into its row of the pool, one after another."""
     indices: dict[tuple[int, ...], Ints] = {}
     for part, table in element.items():
         *states, _, lanes = table.shape

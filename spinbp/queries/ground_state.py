@@ -1,7 +1,7 @@
 """The ground state, its degeneracy, and the states just above it."""
 
 import sys
-from math import log
+from math import ceil, exp, log
 from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 BYTES_PER_STATE = 40
 _FEW_LOOPS = 4
+_MANY_LEVELS = 1000
 _BYTES_PER_LEVEL = 128
 
 
@@ -40,6 +41,7 @@ def ground_state(
             raise InputError("belief propagation gives no lowest states for this model; use --method exact")
         from spinbp.loopy import answers
 
+        answers.check_memory(model, max_memory)
         return answers.ground_state(model, **bp)
     levels, merged = None, None
     if lowest is None:
@@ -89,10 +91,10 @@ def _log_count(solver: Solver) -> float:
 def _levels(model: Model, solver: Solver, count: int) -> Levels:
     from spinbp.engine.lowest import lowest_states
 
-    n_states = solver.model.n_states[: solver.reduced.n_free]
-    if np.log2(n_states).sum() < 62:
-        count = min(count, int(n_states.prod(dtype=np.int64)))
-    reserve = count * (BYTES_PER_STATE * model.n_spins + _BYTES_PER_LEVEL * int(n_states.max(initial=1)))
+    if count > _MANY_LEVELS:
+        log_n_states = solver.run(SumProduct(solver.model)).total("log_weight").item()
+        count = min(count, ceil(exp(min(log_n_states, 100) + 1e-9)))
+    reserve = count * (BYTES_PER_STATE * model.n_spins + _BYTES_PER_LEVEL * max(map(len, solver.model.alphabets)))
     run = solver.run(GapMaxSum(solver.model), reserve, remedy="ask for fewer states with --lowest")
     states: Ints = solver.reduced.expand(lowest_states(run, count)).T
     energies = model.energy(states)

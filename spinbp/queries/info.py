@@ -18,6 +18,8 @@ from spinbp.queries.sample import sampling_bytes
 
 _COMMANDS = ("partition", "groundstate", "sweep-beta", "marginals", "sample")
 _BYTES_OF_PYTHON = 48 * 2**20
+_READING_SHARE = 7
+"""The peak while an edge list is read, over the size of its model."""
 _BETAS_IN_A_SWEEP = 100
 
 
@@ -42,7 +44,7 @@ def info(model: Model, *, max_memory: float | None = None) -> Info:
             lambda: narrowed(model, max_memory)[0], partial(_ground_state_needs, model), ["groundstate"]
         )[1]
     held = model.labels.nbytes + sum(group.scopes.nbytes + group.values.nbytes for group in model.groups)
-    peaks = {name: _BYTES_OF_PYTHON + 2 * held + needs[name] for name in _COMMANDS}
+    peaks = {name: _BYTES_OF_PYTHON + max(_READING_SHARE * held, 2 * held + needs[name]) for name in _COMMANDS}
     components = count_components(model)
     return Info(
         n_spins=model.n_spins,

@@ -45,6 +45,7 @@ def marginals(
             raise InputError("belief propagation gives no --correlate for this model; use --method exact")
         from spinbp.loopy import answers
 
+        answers.check_memory(model, max_memory)
         return answers.marginals(model, beta, pairs=pairs, messages=messages, **bp)
     if messages and not is_forest(model):
         raise InputError("on a graph with loops, --messages needs --method bp")
@@ -67,6 +68,7 @@ def marginals(
     if messages:
         from spinbp.loopy import answers
 
+        answers.check_memory(model, max_memory)
         return replace(answer, messages=answers.forest_messages(model, beta))
     return answer
 

@@ -20,6 +20,7 @@ def partition(
     if needs_loopy_bp(model, method, bp):
         from spinbp.loopy import answers
 
+        answers.check_memory(model, max_memory)
         return answers.partition(model, beta, **bp)
     columns = measure_columns(Solver.of(model, max_memory), np.array([beta]), ("log_z", "free_energy"))
     return Partition(

@@ -35,6 +35,7 @@ def sweep(
     if needs_loopy_bp(model, method, bp):
         from spinbp.loopy import answers
 
+        answers.check_memory(model, max_memory)
         answer = answers.sweep(model, grid, None if columns is None else names, **bp)
     else:
         values = {name: rows[0] for name, rows in measure_columns(Solver.of(model, max_memory), grid, names).items()}

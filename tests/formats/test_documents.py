@@ -121,7 +121,7 @@ def test_random_is_what_generate_makes(text, options):
         ('{"couplings": [[0, 1, NaN]]}', "not a finite number"),
         ('{"couplings": [[0, NaN, 1]]}', "expected a label"),
         ('{"couplings": [[0, false, 1]]}', "expected a label"),
-        ('{"spins": 2,\n}', "line 2"),
+        ('{"spins": 2,\n x}', "line 2"),
     ],
 )
 def test_refusals(text, says):

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import spinbp
+from spinbp.factors import Table
 from tests.oracle import BINARY, Description, Term
 from tests.queries.checks import energy_error, recomputed_energies
 from tests.queries.references import THIN_MODELS, TREE_SHAPES, energies_of, grid_edges, transfer_ground, tree_edges
@@ -120,3 +121,20 @@ def test_the_lowest_states_of_a_large_tree_break_its_weakest_bonds(shape):
     assert_allclose(energies, np.repeat(gaps, 2) - abs(couplings).sum(), rtol=1e-14)
     assert_allclose(energies, -states[:, edges].prod(axis=-1) @ couplings, rtol=1e-13)
     assert len({state.tobytes() for state in states}) == 200
+
+
+@pytest.mark.parametrize("clamps_leaves", [False, True])
+def test_a_rounding_tie_survives_a_million_terms_at_one_hub(clamps_leaves):
+    edges, terms = tree_edges("star", 1_000_000), np.tile([0.1, 0.2, -0.3], 333_333)
+    if clamps_leaves:
+        clamps = np.append(-1, np.ones(len(terms))).astype(np.int32)
+        model = replace(spinbp.ising(edges, terms), clamps=clamps)
+    else:
+        model = spinbp.ising(edges, 1.0, np.append(0, terms))
+    assert spinbp.ground_state(model).degeneracy == 2
+
+
+def test_asking_for_more_levels_than_hard_constraints_leave():
+    agree = Table(np.array(tree_edges("chain", 100), dtype=np.int32), np.tile(np.eye(2), (99, 1, 1)), as_weights=True)
+    model = spinbp.Model(np.arange(100), ((0, 1),), (agree,))
+    assert sorted(spinbp.ground_state(model, lowest=10**12).lowest.state.sum(axis=1)) == [0, 100]

@@ -85,3 +85,8 @@ def test_potts_tables_too_large_to_hold_are_refused(arity, evidence):
     model = spinbp.potts([range(arity), range(arity - 1, 2 * arity - 1)], 1.0, q=100_000).clamped(evidence)
     with pytest.raises(spinbp.TooLargeError, match="--method bp"):
         spinbp.partition(model, max_memory=2**30)
+
+
+def test_belief_propagation_keeps_the_memory_limit():
+    with pytest.raises(spinbp.TooLargeError, match="--max-memory"):
+        spinbp.partition(spinbp.generate("ring", n=100_000, seed=0), method="bp", max_memory=2**20)

@@ -17,6 +17,8 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     # Imports make many objects and no garbage. Searching them, then and at exit, is a tenth of a short run.
     gc.set_threshold(200_000)
+    # No product here gains from BLAS threads, which spin on the cores that a pipeline's other stages need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from spinbp.cli.app import Interrupted, app
 
     try:

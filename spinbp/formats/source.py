@@ -4,7 +4,6 @@ import io
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from json import detect_encoding
 from pathlib import Path
 from typing import BinaryIO
 
@@ -64,7 +63,7 @@ def text_of(stream: BinaryIO) -> bytes:
     """The content as UTF-8, without a byte-order mark and with \\n ending its lines."""
     text = stream.read(size_of(stream))
     try:
-        text = text.decode(detect_encoding(text)).encode()
+        text = text if text.isascii() else text.decode("utf-8-sig").encode()
     except UnicodeDecodeError as error:
         raise InputError(f"line {line_at(text, error.start)}: this is not UTF-8 text; save it as UTF-8") from None
     if b"\r" in text:

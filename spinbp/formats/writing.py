@@ -10,7 +10,7 @@ from spinbp.errors import InputError
 from spinbp.formats.files import written_whole
 from spinbp.formats.names import check_format, format_of_name, separator_of_name
 from spinbp.formats.source import Source, name_of
-from spinbp.model import Model
+from spinbp.model import Model, check_model
 
 
 def save(model: Model, target: Source, *, format: str | None = None, separator: str | None = None) -> None:
@@ -19,6 +19,7 @@ def save(model: Model, target: Source, *, format: str | None = None, separator: 
     The extension decides what `format` and `separator` leave open, and else it is an edge list with spaces. A name
     that ends in .gz is compressed.
     """
+    check_model(model)
     check_format(format)
     if separator not in (None, " ", "\t", ",", ";"):
         raise InputError(f"the separator must be a space, a tab, a comma or a semicolon, not {separator!r}")

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spinbp.arrays import Bools, Ints
+from spinbp.planning.sorting import gather
 
 LARGEST_RANK = 8
 """The most spins in a batched bucket."""
@@ -84,7 +85,7 @@ class _Graph:
             if arity not in self.edges:
                 continue
             edges = self.edges[arity]
-            is_leaf = self.degree.take(edges) == 1
+            is_leaf = gather(self.degree, edges) == 1
             if self.last is not None:
                 is_leaf &= edges != self.last
             has_leaf = is_leaf.any(axis=0)
@@ -144,7 +145,7 @@ class _Graph:
     def _independent_ends(self, most_neighbours: int) -> Bools:
         """(2, edge): whether that end has few neighbours and outranks them all."""
         edges = self.edges[2]
-        degrees = self.degree.take(edges)
+        degrees = gather(self.degree, edges)
         is_cheap = degrees <= most_neighbours
         if self.last is not None:
             is_cheap &= edges != self.last

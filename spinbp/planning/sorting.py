@@ -1,4 +1,4 @@
-"""Sorting and grouping for the planner's integer arrays, faster than NumPy's general routines at these shapes."""
+"""Gathering, sorting and grouping of the planner's integer arrays, faster than NumPy's general routines."""
 
 from collections.abc import Iterator
 
@@ -6,6 +6,16 @@ import numpy as np
 
 from spinbp.arrays import Ints
 from spinbp.model import number_spins
+
+_BLOCK = 2**16
+
+
+def gather(table: Ints, indices: Ints) -> Ints:
+    """`table.take(indices)` in blocks, as NumPy first copies the indices into 64 bits."""
+    gathered = np.empty(indices.shape, dtype=table.dtype)
+    for start in range(0, indices.shape[-1], _BLOCK):
+        gathered[..., start : start + _BLOCK] = table.take(indices[..., start : start + _BLOCK])
+    return gathered
 
 
 def sort_columns(matrix: Ints) -> None:

@@ -15,7 +15,7 @@ from spinbp.factors import Table
 from spinbp.model import Model
 from spinbp.planning.core import Core
 from spinbp.planning.core_tables import CoreTables
-from spinbp.planning.sorting import distinct_columns, sort_by, sort_columns, split_by_column
+from spinbp.planning.sorting import distinct_columns, gather, sort_by, sort_columns, split_by_column
 from spinbp.planning.steps import Axes, Feed, Pool, Port, Shape, Step
 
 _LARGEST_POOLED_FACTOR = 256
@@ -61,7 +61,7 @@ class _Wiring:
     def feed(self, index: int) -> None:
         """Give each factor of a group to its bucket."""
         group = self.model.groups[index]
-        places = self.place.take(group.scopes.T)
+        places = gather(self.place, group.scopes.T)
         if not isinstance(group, Table):
             sort_columns(places)
         buckets, factors = places.min(axis=0), np.arange(places.shape[1], dtype=np.int32)
@@ -106,13 +106,13 @@ class _Wiring:
         batched_rows = np.empty(places.shape[1], dtype=np.int32)
         for axes, members in self._split_by_axes(places[0], places):
             buckets = places[0, members]
-            numbers = step_of.take(buckets)
+            numbers = gather(step_of, buckets)
             shifts = np.zeros(len(self.starts), dtype=np.int32)
             for number in np.flatnonzero(np.bincount(numbers)).tolist():
                 self.steps[number].ports.append(Port(shape, axes, n_rows))
                 shifts[number] = n_rows - self.starts[number]
                 n_rows += self.steps[number].n_buckets
-            batched_rows[members] = buckets + shifts.take(numbers)
+            batched_rows[members] = buckets + gather(shifts, numbers)
         rows[batched] = batched_rows
         return Pool(n_rows, core_rows), rows
 
@@ -136,7 +136,7 @@ class _Wiring:
         """The steps of one round, each with the places of its neighbours, which belong to later rounds."""
         if not scope.size:
             return
-        separator = self.place.take(scope[1:])
+        separator = gather(self.place, scope[1:])
         spins = scope[0]
         sort_columns(separator)
         # Sorted by their first neighbours, messages reach their pools in order of address, whatever the labels.
@@ -145,7 +145,7 @@ class _Wiring:
         elif len(separator):
             order = sort_by(separator[0], np.arange(len(spins)))[1]
             separator, spins = separator.take(order, axis=1), spins.take(order)
-        scope = np.concatenate([spins[None], self.spin_at.take(separator)])
+        scope = np.concatenate([spins[None], gather(self.spin_at, separator)])
         sizes = {len(alphabet) for alphabet in self.model.alphabets}
         shapes = (
             split_by_column(self.model.n_states[scope]) if len(sizes) > 1 else [((*sizes,) * len(scope), slice(None))]
@@ -160,5 +160,5 @@ class _Wiring:
         axes = (places != buckets).astype(np.int8)
         if len(places) > 1:
             for neighbours in self.neighbours:
-                axes += neighbours.take(buckets) < places
+                axes += gather(neighbours, buckets) < places
         return split_by_column(axes)

@@ -59,7 +59,7 @@ def records():
         "sep=;\nRun 3, cold;;\n\n02;0.0;1;;\n-1;1;-1;;\n1;-1;-1\n",
         "Step,0,1,2,Remarks\n1,1,-1,-1,\n2,-1,-1,1,late\n",
         ",0,1,2,energy,num_occurrences\n0,1,-1,-1,-3.5,1\n1,1,1,1,,0\n2,-1,-1,1,nan,1\n",
-        "0\t1\t2\n1\t-1\t-1\n-1\t-1\t1\n".encode("utf-16"),
+        "0\t1\t2\n1\t-1\t-1\n-1\t-1\t1\n".encode("utf-8-sig"),
         gzip.compress(b"1 -1 -1\n-1 -1 1\n", mtime=0),
         saved(SPINS.astype("i1")),
         saved(SPINS.astype(">f4")),

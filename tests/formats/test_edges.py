@@ -25,7 +25,6 @@ SAME_MODEL = {
     "CRLF": PLAIN.replace("\n", "\r\n"),
     "CR": PLAIN.replace("\n", "\r"),
     "UTF-8 mark": PLAIN.encode("utf-8-sig"),
-    "UTF-16": rows("{i}\t{j}\t{J}").encode("utf-16"),
     "gzip": gzip.compress(PLAIN.encode()),
     "comments": '# a 5" disk; x, y\n\n' + rows("  {i}\t {j}   {J}  # it's\n"),
     "a comment that starts with spinbp": "# spinbp reads this\n" + PLAIN,

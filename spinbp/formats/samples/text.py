@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
-from json import detect_encoding
 from typing import NamedTuple
 
 import numpy as np
@@ -54,7 +53,7 @@ def text_blocks(stream: "io.BufferedReader", decoder: Decoder) -> Iterator[Block
 
 def _chunks(stream: "io.BufferedReader") -> Iterator[bytes]:
     """Whole rows at a time, as UTF-8."""
-    text = io.TextIOWrapper(stream, detect_encoding(stream.peek()[:4]))
+    text = io.TextIOWrapper(stream, "utf-8-sig")
     try:
         while chunk := text.read(_CHUNK):
             lines = [chunk, text.readline(MAX_ROW_BYTES)]

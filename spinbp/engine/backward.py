@@ -2,17 +2,33 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from spinbp.arrays import Floats, Ints
-from spinbp.engine.conditionals import Choices, Gaps, Joint, state_type
-from spinbp.engine.forward import Elimination, Visit
+from spinbp.engine.conditionals import Choices, Joint, Probabilities, state_type
+from spinbp.engine.forward import Elimination
+from spinbp.engine.products import Products
 from spinbp.engine.tables import summed_onto
 from spinbp.planning.steps import BLOCK_ENTRIES, Step
 
 
-def joints(run: Elimination, given: tuple[int, int] | None = None) -> Iterator[tuple[Visit, Joint]]:
+class Buckets(NamedTuple):
+    """A block of a step's buckets, with their marginals."""
+
+    step: Step
+    block: slice
+    joint: Joint
+
+    def spin_marginals(self) -> Iterator[tuple[Ints, Floats]]:
+        """The spins that they eliminated, with their probabilities (state, spin, lane)."""
+        for axis in range(self.step.eliminated):
+            probabilities = self.joint((axis,))
+            yield self.step.scope[axis, self.block], probabilities / probabilities.sum(axis=0)
+
+
+def joints(run: Elimination, given: tuple[int, int] | None = None) -> Iterator[Buckets]:
     """Each block's marginals, p(x, y) = p(x | y) p(y), where p(y) comes from the bucket that took its message.
 
     `given` is a spin that the plan made a root, and its state.
@@ -20,29 +36,29 @@ def joints(run: Elimination, given: tuple[int, int] | None = None) -> Iterator[t
     lanes = run.semiring.lanes
     pools = {shape: np.empty((*shape, pool.rows, lanes)) for shape, pool in run.plan.pools.items()}
     links: dict[int, Floats] = {}
-    for visit in run.backward():
-        number, step, block, conditional = visit
+    for number, step, block, conditional in run.backward():
         if step.rows is not None:
             outside = pools[step.message_shape].take(step.rows[block], axis=-2)
         else:
             outside = links.pop(number) if step.message_shape else np.ones((1, lanes))
-        assert not isinstance(conditional, Choices | Gaps)
-        joint = partial(summed_onto, outside) if conditional is None else conditional.joint(step, outside)
+        stages: list[tuple[Step, Joint]] = [(step, partial(summed_onto, outside))]
+        unserved = step.links
         if given and not step.message_shape and (is_given := step.scope[0, block] == given[0]).any():
+            odds = conditional.table if isinstance(conditional, Probabilities) else 0.0
             is_state = np.arange(step.shape[0])[:, None, None] == given[1]
-            joint = partial(summed_onto, np.where(is_given[:, None], is_state, joint((0,))))
-        for port in step.ports:
-            pools[port.pool][..., port.rows(block), :] = joint(port.axes)
-        for link in step.links:
-            links[link.step] = joint(link.axes)
-        yield visit, joint
-
-
-def spin_marginals(visit: Visit, joint: Joint) -> Iterator[tuple[Ints, Floats]]:
-    """The spins that a block eliminated, with their probabilities (state, spin, lane)."""
-    for axis in range(visit.step.eliminated):
-        probabilities = joint((axis,))
-        yield visit.step.scope[axis, visit.block], probabilities / probabilities.sum(axis=0)
+            stages = [(step, partial(summed_onto, np.where(is_given[:, None], is_state, odds)))]
+        elif isinstance(conditional, Probabilities):
+            stages = [(step, conditional.joint(step, outside))]
+        elif isinstance(conditional, Products):
+            linked, stages = conditional.joints(outside)
+            links |= {link.step: linked for link in step.links[:1]}
+            unserved = step.links[1:]
+        links |= {link.step: stages[0][1](link.axes) for link in unserved}
+        for stage, joint in stages:
+            buckets = block if stage is step else slice(None)
+            for port in stage.ports:
+                pools[port.pool][..., port.rows(buckets), :] = joint(port.axes)
+            yield Buckets(stage, buckets, joint)
 
 
 def best_state(run: Elimination) -> Ints:
@@ -59,16 +75,19 @@ def draw_states(run: Elimination, count: int, generator: "np.random.Generator") 
     states = empty_states(run, count)
     size = max(1, BLOCK_ENTRIES // count)
     for _, step, block, conditional in run.backward():
-        if conditional is None:
-            continue
-        assert not isinstance(conditional, Choices | Gaps)
-        for start in range(block.start, block.stop, size):
-            part = slice(start, min(start + size, block.stop))
-            given = columns(step, block, states, part)
-            drawn = conditional.draw(given, generator.random(given.shape))
-            each = np.unravel_index(drawn, step.shape[: step.eliminated]) if step.eliminated > 1 else [drawn]
-            for spins, drawn in zip(step.scope, each, strict=False):
-                states[spins[part]] = drawn
+        if isinstance(conditional, Probabilities):
+            for start in range(block.start, block.stop, size):
+                part = slice(start, min(start + size, block.stop))
+                given = columns(step, block, states, part)
+                states[step.scope[0, part]] = conditional.draw(given, generator.random(given.shape))
+        elif isinstance(conditional, Products):
+            for key, bucket in conditional.turns():
+                stage = conditional.stages[key]
+                scope, shape, first_kept = stage.layout.step[:3]
+                kept = states.take(scope[first_kept:, bucket], axis=0)
+                given = np.ravel_multi_index(tuple(kept), shape[first_kept:]) if len(kept) else np.zeros(count, int)
+                drawn = stage.draw(bucket, given, generator.random(count))
+                states[scope[:first_kept, bucket]] = np.unravel_index(drawn, shape[:first_kept])
     return states
 
 

@@ -4,7 +4,7 @@ A *column* is the flat index of one state y of one bucket.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -38,25 +38,19 @@ class Gaps(NamedTuple):
     choices: Choices
 
 
-class Distribution(Protocol):
+class Probabilities(NamedTuple):
     """p(x | y)."""
 
-    def joint(self, step: Step, outside: Floats) -> Joint:
-        """The buckets' marginals, from p(y)."""
-
-    def draw(self, columns: Ints, uniform: Floats) -> Ints:
-        """An x for each column, from numbers in [0, 1)."""
-
-
-class Probabilities(NamedTuple):
     table: Floats
 
     def joint(self, step: Step, outside: Floats) -> Joint:
+        """The buckets' marginals, from p(y)."""
         joint = np.multiply(self.table, outside, order="C")
         local = summed_onto(joint, tuple(range(step.n_local)))
         return lambda axes: summed_onto(local if max(axes) < step.n_local else joint, axes)
 
     def draw(self, columns: Ints, uniform: Floats) -> Ints:
+        """An x for each column, from numbers in [0, 1)."""
         table = self.table.reshape(len(self.table), -1)
         if len(table) == 2:
             is_second: Bools = uniform >= table[0].take(columns)
@@ -66,7 +60,7 @@ class Probabilities(NamedTuple):
         return search_cumulative(table, columns, uniform)
 
 
-Conditional = Choices | Gaps | Distribution
+Conditional = Choices | Gaps | Probabilities
 
 
 def search_cumulative(weights: Floats, columns: Ints, uniform: Floats) -> Ints:

@@ -10,7 +10,8 @@ import numpy as np
 
 from spinbp.arrays import Floats, Ints
 from spinbp.engine.conditionals import Conditional
-from spinbp.engine.matrices import MatrixProducts
+from spinbp.engine.matrices import OWN, MatrixProducts
+from spinbp.engine.products import Products
 from spinbp.engine.semirings import Emit, Inputs, MaxSum
 from spinbp.engine.tables import Element, Sink, combiner, identity, scatter
 from spinbp.model import Model
@@ -36,7 +37,7 @@ class Visit(NamedTuple):
     number: int
     step: Step
     block: slice
-    conditional: Conditional | None
+    conditional: Conditional | Products | None
 
 
 class Elimination:
@@ -55,7 +56,7 @@ class Elimination:
         instances: Instances | None = None,
     ) -> None:
         self.model, self.plan, self.semiring, self.matrices = model, plan, semiring, matrices
-        self.steps = plan.steps(matrices.form if matrices else "single")
+        self.steps = plan.steps(fused=matrices is not None)
         self._footprint, self._segment, self._instances = (matrices or semiring).footprint, segment, instances
         self._pools = {shape: Sink({}, pool.rows) for shape, pool in plan.pools.items()}
         self._weight_pools: dict[Shape, Element] = {}
@@ -127,11 +128,13 @@ class Elimination:
         for feed in step.feeds:
             if element := self._factors(step, feed, block, is_replay):
                 inputs.append((feed.axes, matrices.from_logs(element, emit) if matrices else element))
-        if matrices and step.chain:
-            ports = {key: self._ports(stage, slice(None), matrices, emit) for key, stage in step.chain.steps.items()}
-            message, conditional = matrices.chain(step, inputs[0][1], ports, emit), None
+        conditional: Conditional | Products | None
+        if matrices:
+            stages = step.chain.steps.items() if step.chain else ()
+            staged = {key: self._ports(stage, slice(None), matrices, emit) for key, stage in stages}
+            message, conditional = matrices.eliminate(step, {OWN: inputs, **staged}, emit)
         else:
-            message, conditional = (matrices or self.semiring).eliminate(step, block, inputs, emit)
+            message, conditional = self.semiring.eliminate(step, block, inputs, emit)
         if not step.message_shape:
             for part in message.keys() & {"count", "variance"}:
                 emit(part, message[part])

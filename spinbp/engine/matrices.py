@@ -11,18 +11,17 @@ from math import log, prod
 import numpy as np
 
 from spinbp.arrays import Floats
-from spinbp.engine.products import Layout, Product, matmul
+from spinbp.engine.products import Layout, Products, Stage, matmul
 from spinbp.engine.semirings import Emit, Inputs, MaxSum, Moments, SumProduct
 from spinbp.engine.tables import Element, least, multiplied
 from spinbp.errors import NoStateError
-from spinbp.planning.core import Form
 from spinbp.planning.cost import Footprint
-from spinbp.planning.steps import Step
+from spinbp.planning.steps import Chain, Step
 
+OWN = -1
 _LOWEST_FLOOR = -660.0
 _TINY = 1e-300
 _LEAST_SHARE_OF_SQUARE = 1e-4
-_MOST_CHAINED_LANES = 4
 
 
 class UnsafeError(ArithmeticError):
@@ -34,9 +33,7 @@ class MatrixProducts:
 
     def __init__(self, semiring: SumProduct) -> None:
         self.semiring = semiring
-        self.footprint = Footprint(message=32, work=80, kept=24) if semiring.keeps else Footprint(message=24, work=48)
-        # Chains spare the interpreter, which many lanes do anyway, and leave nothing for a backward pass.
-        self.form: Form = "fused" if semiring.keeps or semiring.lanes > _MOST_CHAINED_LANES else "chained"
+        self.footprint = Footprint(message=16, work=56, kept=24) if semiring.keeps else Footprint(message=16, work=32)
 
     def from_logs(self, element: Element, emit: Emit) -> Element:
         costs = element["energy"] * self.semiring.rates - element.get("log_weight", 0.0)
@@ -48,39 +45,32 @@ class MatrixProducts:
         floor = logs.min(axis=(*range(logs.ndim - 2), -1), where=logs > -np.inf, initial=0.0, keepdims=True)
         return {"weight": np.exp(logs), "floor": floor}
 
-    def eliminate(self, step: Step, block: slice, inputs: Inputs, emit: Emit) -> tuple[Element, Product | None]:
-        """The links come first among the inputs."""
-        layout = Layout.of(step, self.semiring.lanes)
-        message, floor = {"weight": np.ones(layout.lanes)}, 0.0
-        if step.links:
-            (_, link), *inputs = inputs
-            message, floor = _unpacked(link)
-        small = self._small(step, inputs)
-        if floor + small["floor"].item() < _LOWEST_FLOOR:
-            raise UnsafeError
-        operators = [operator[0] for operator in self._operators(layout, small)]
-        large = {part: layout.as_matrices(table) for part, table in message.items()}
-        product = Product(layout, small["weight"], operators[0], large["weight"]) if self.semiring.keeps else None
-        return self._packed(step, self._apply(operators, large, emit), emit), product
+    def eliminate(self, step: Step, inputs: dict[int, Inputs], emit: Emit) -> tuple[Element, Products | None]:
+        """Build the operators of all stages, apply them in turn, and rescale only when the floor demands it.
 
-    def chain(self, step: Step, link: Element, inputs: dict[int, Inputs], emit: Emit) -> Element:
-        """Build all of a chain's operators at once, apply them in turn, and rescale only when the floor demands it."""
-        assert step.chain
-        stages = {}
-        for key, stage in step.chain.steps.items():
-            layout, small = Layout.of(stage, self.semiring.lanes), self._small(stage, inputs[key])
-            # Weights also grow, by a factor of at most `terms`. Charging that to the floor keeps their squares finite.
-            terms = prod(stage.shape[: stage.eliminated])
-            floors = np.broadcast_to(small["floor"].ravel() - 2 * log(terms), stage.n_buckets).tolist()
-            stages[key] = layout, zip(floors, zip(*self._operators(layout, small), strict=True), strict=True)
-        message, floor = _unpacked(link)
-        for key in step.chain.sequence:
-            layout, turns = stages[key]
-            drop, operators = next(turns)
+        `inputs` holds the step's own under OWN, links first, and those of the stages of its chain under their keys.
+        """
+        steps, sequence = step.chain or Chain({OWN: step}, [OWN])
+        message, floor = {"weight": np.ones(self.semiring.lanes)}, 0.0
+        if step.links:
+            message, floor = _unpacked(inputs[OWN].pop(0)[1])
+        stages, turns = {}, {}
+        for key, each in steps.items():
+            layout, small = Layout.of(each, self.semiring.lanes), self._small(each, inputs[key])
+            operators = self._operators(layout, small)
+            # Weights also grow, by at most the number of terms. Charging that to the floor keeps their squares finite.
+            drops = small["floor"].ravel() - 2 * log(prod(each.shape[: each.eliminated]))
+            turns[key] = zip(np.resize(drops, each.n_buckets).tolist(), *operators, strict=True)
+            stages[key] = Stage(layout, small["weight"], operators[0], [])
+        for key in sequence:
+            drop, *matrices = next(turns[key])
             if (floor := floor + drop) < _LOWEST_FLOOR and (floor := _rescale(message, emit) + drop) < _LOWEST_FLOOR:
                 raise UnsafeError
-            message = self._apply(operators, {part: layout.as_matrices(table) for part, table in message.items()}, emit)
-        return self._packed(step, message, emit)
+            large = {part: stages[key].layout.as_matrices(table) for part, table in message.items()}
+            if self.semiring.keeps:
+                stages[key].larges.append(large["weight"])
+            message = self._apply(matrices, large, emit)
+        return self._packed(step, message, emit), Products(stages, sequence) if self.semiring.keeps else None
 
     def _small(self, step: Step, inputs: Inputs) -> Element:
         """The product of the inputs on the local axes."""
@@ -112,7 +102,7 @@ class MatrixMoments(MatrixProducts):
 
     def __init__(self, semiring: Moments) -> None:
         super().__init__(semiring)
-        self.footprint = Footprint(message=56, work=160)
+        self.footprint = Footprint(message=32, work=128)
         self._largest_square = np.zeros(semiring.lanes)
 
     def from_logs(self, element: Element, emit: Emit) -> Element:

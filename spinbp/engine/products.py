@@ -1,6 +1,7 @@
 """A step of the core laid out as a matrix product, forwards and backwards."""
 
-from functools import reduce
+from collections.abc import Iterator
+from functools import partial, reduce
 from math import prod
 from typing import NamedTuple
 
@@ -29,11 +30,9 @@ class Layout(NamedTuple):
     x: int
     t: int
     n: int
-    link_axes: Axes
-    """The step's axes t, x and r."""
     link_shape: Shape
     link_order: Axes
-    """Takes the link, lanes first, to those axes."""
+    """Takes the link, lanes first, to the axes t, x and r."""
 
     @classmethod
     def of(cls, step: Step, lanes: int) -> "Layout":
@@ -44,10 +43,15 @@ class Layout(NamedTuple):
         x, t, n = prod(shape[first_x:first_t]), prod(shape[first_t:first_n]), prod(shape[first_n:first_r])
         link_axes = (*range(first_t, first_n), *range(first_x, first_t), *range(first_r, len(shape)))
         link_order = (0, *[1 + axes.index(axis) for axis in link_axes])
-        return cls(step, lanes, x, t, n, link_axes, (lanes, *[shape[axis] for axis in axes]), link_order)
+        return cls(step, lanes, x, t, n, (lanes, *[shape[axis] for axis in axes]), link_order)
 
     def as_matrices(self, link: Floats) -> Floats:
         return link.reshape(self.link_shape).transpose(self.link_order).reshape(self.lanes, self.t, self.x, -1)
+
+    def as_link(self, matrices: Floats) -> Floats:
+        """Undoes `as_matrices`."""
+        shape = [self.link_shape[axis] for axis in self.link_order]
+        return matrices.reshape(shape).transpose(sorted(range(len(shape)), key=self.link_order.__getitem__))
 
     def as_local(self, table: Floats) -> Floats:
         """(eliminated spins that the link lacks, x, t, n, bucket, lane)"""
@@ -61,34 +65,57 @@ class Layout(NamedTuple):
         return np.ascontiguousarray((local.sum(axis=0) if len(local) > 1 else local[0]).transpose(3, 4, 1, 2, 0))
 
 
-class Product(NamedTuple):
-    """The factors of a step's matrix product, which serve as its conditional."""
+class Stage(NamedTuple):
+    """The factors of the matrix products of one step's buckets."""
 
     layout: Layout
     small: Floats
-    """The operator on the step's local axes."""
-    operator: Floats
-    large: Floats
+    """The operators, on the step's local axes."""
+    operators: Floats
+    larges: list[Floats]
 
-    def joint(self, step: Step, outside: Floats) -> Joint:
-        message = matmul(self.operator, self.large)
-        ratio = np.moveaxis(outside, -1, 0).reshape(message.shape)
-        ratio = np.divide(ratio, message, out=message, where=message > 0)
-        local = matmul(ratio, self.large.swapaxes(-1, -2)).transpose(3, 1, 2, 0)[:, :, :, None]
-        local = (self.layout.as_local(self.small) * local).reshape(*step.shape[: step.n_local], 1, -1)
-        linked = matmul(self.operator.swapaxes(-1, -2), ratio)
-        linked *= self.large
-        order = self.layout.link_axes
-        linked = np.moveaxis(linked.reshape(-1, *(step.shape[axis] for axis in order), 1), 0, -1)
-        return lambda axes: (
-            summed_onto(local, axes) if max(axes) < step.n_local else summed_onto(linked, tuple(map(order.index, axes)))
-        )
+    def retreat(self, bucket: int, outside: Floats) -> tuple[Floats, Floats]:
+        """From the marginal of a bucket's message: what its operator is weighted by, and the marginal of its link."""
+        layout, operator, large = self.layout, self.operators[bucket], self.larges[bucket]
+        message = matmul(operator, large)
+        ratio = np.divide(outside.reshape(message.shape), message, out=message, where=message > 0)
+        linked = matmul(operator.swapaxes(-1, -2), ratio)
+        linked *= large
+        return matmul(ratio, large.swapaxes(-1, -2)), layout.as_link(linked)
 
-    def draw(self, columns: Ints, uniform: Floats) -> Ints:
-        t, n, r = np.unravel_index(columns.ravel(), (self.layout.t, self.layout.n, self.large.shape[-1]))
-        weights = self.layout.as_local(self.small)[:, :, t, n, 0, 0] * self.large[0, t, :, r].T
-        each = np.arange(columns.size).reshape(columns.shape)
-        return search_cumulative(weights.reshape(-1, columns.size), each, uniform)
+    def draw(self, bucket: int, columns: Ints, uniform: Floats) -> Ints:
+        """The flat index of the eliminated spins' states, for each flat index of the message's."""
+        large = self.larges[bucket][0]
+        t, n, r = np.unravel_index(columns, (self.layout.t, self.layout.n, large.shape[-1]))
+        weights = self.layout.as_local(self.small)[:, :, t, n, bucket, 0] * large[t, :, r].T
+        return search_cumulative(weights.reshape(-1, len(columns)), np.arange(len(columns)), uniform)
+
+
+class Products(NamedTuple):
+    """The conditional of a step of matrix products: one, or a chain of them."""
+
+    stages: dict[int, Stage]
+    sequence: list[int]
+
+    def turns(self) -> Iterator[tuple[int, int]]:
+        """The stage and the bucket of each product, last first."""
+        left = {key: len(stage.larges) for key, stage in self.stages.items()}
+        for key in reversed(self.sequence):
+            left[key] -= 1
+            yield key, left[key]
+
+    def joints(self, outside: Floats) -> tuple[Floats, list[tuple[Step, Joint]]]:
+        """The marginal of the first link, and each stage's marginals on its local axes."""
+        outside = np.moveaxis(outside, -1, 0)
+        weights = {key: np.empty(stage.operators.shape) for key, stage in self.stages.items()}
+        for key, bucket in self.turns():
+            weights[key][bucket], outside = self.stages[key].retreat(bucket, outside)
+        joints: list[tuple[Step, Joint]] = []
+        for key, (layout, small, _, _) in self.stages.items():
+            local = np.multiply(layout.as_local(small), weights[key].transpose(4, 2, 3, 0, 1), order="C")
+            local = local.reshape(*layout.step.shape[: layout.step.n_local], *local.shape[-2:])
+            joints.append((layout.step, partial(summed_onto, local)))
+        return np.moveaxis(outside[..., None], 0, -1), joints
 
 
 def matmul(left: Floats, right: Floats) -> Floats:

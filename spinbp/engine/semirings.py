@@ -158,13 +158,15 @@ class CountedMaxSum(MaxSum):
         return Choices.of(bucket.parts["energy"], bucket.best)
 
 
-class GapMaxSum(MaxSum):
-    """Max-sum that keeps its gaps, from which the next-best states follow."""
+class GapMaxSum(CountedMaxSum):
+    """It also keeps its gaps, from which the next-best states follow."""
 
-    footprint = Footprint(message=8, work=48, kept=8.5)
+    footprint = Footprint(message=16, work=56, kept=8.5)
 
     def carry(self, bucket: Bucket, message: Element, emit: Emit) -> Conditional:
-        return Gaps(self.gaps(bucket), Choices.of(bucket.parts["energy"], bucket.best))
+        choices = super().carry(bucket, message, emit)
+        assert isinstance(choices, Choices)
+        return Gaps(self.gaps(bucket), choices)
 
 
 class SumProduct(MaxSum):

@@ -21,6 +21,9 @@ from spinbp.planning.steps import BLOCK_ENTRIES_IN_LANES
 
 _LANES_ON_LARGE_GRAPHS = 8
 _ENTRIES_PER_RUN = 2**23
+_CHAIN_ALLOWANCE = 20
+"""A chain works through its entries a little at a time, so more of them fit beside its lanes."""
+_AMPLE = 8
 _ENTRIES_WORTH_A_THREAD = 2**20
 
 
@@ -41,22 +44,14 @@ class Solver:
     def run(self, semiring: MaxSum, reserve: float = 0, remedy: str | None = None) -> Elimination:
         """Eliminate within the memory limit, less `reserve` bytes for the answer; by matrices where that is safe."""
         if matrices := self._matrices(semiring):
-            cost = self._cost(matrices, semiring.lanes, reserve)
-            if self.limit.allows(cost.bytes):
-                with suppress(UnsafeError):
-                    return self._run(semiring, matrices, cost)
-        cost = self._cost(semiring, semiring.lanes, reserve)
-        if not self.limit.allows(cost.bytes):
-            raise MemoryLimitError(width(self.model, self.plan), cost.bytes, self.limit, remedy)
-        return self._run(semiring, None, cost)
+            with suppress(UnsafeError):
+                return self._run(semiring, matrices, reserve, remedy)
+        return self._run(semiring, None, reserve, remedy)
 
     def memory(self, semiring: MaxSum, reserve: float = 0) -> float:
         """The most that `run` takes, at any beta."""
-        needed = self._cost(semiring, semiring.lanes, reserve).bytes
-        if matrices := self._matrices(semiring):
-            by_matrices = self._cost(matrices, semiring.lanes, reserve).bytes
-            needed = max(needed, by_matrices if self.limit.allows(by_matrices) else 0)
-        return needed
+        algebras: list[MaxSum | MatrixProducts | None] = [semiring, self._matrices(semiring)]
+        return max(self._cost(algebra, semiring.lanes, reserve).bytes for algebra in algebras if algebra)
 
     def scan(
         self, semiring: MaxSum, betas: Floats, measure: Callable[[Elimination], Floats], *, threads: int | None
@@ -64,7 +59,7 @@ class Solver:
         """`measure` (..., lane) of a run at each beta, a block of lanes at a time, so that memory is flat in betas."""
         if len(betas) == 1:
             return measure(self.run(semiring.at(betas)))
-        lanes, threads, _ = self.schedule(semiring, len(betas), threads)
+        lanes, threads = self.schedule(semiring, len(betas), threads)
         share = MemoryLimit(self.limit.bytes / threads) if threads > 1 else self.limit
 
         def run_block(start: int) -> Floats:
@@ -88,22 +83,23 @@ class Solver:
             finally:
                 pool.shutdown(wait=False, cancel_futures=True)
 
-    def schedule(self, semiring: MaxSum, n_betas: int, threads: int | None) -> tuple[int, int, float]:
-        """The lanes in a run, the runs at a time, and their memory."""
-        steps = self.plan.steps("fused" if self._matrices(semiring) else "single")
+    def schedule(self, semiring: MaxSum, n_betas: int, threads: int | None) -> tuple[int, int]:
+        """The lanes in a run, and the runs at a time."""
+        matrices = self._matrices(semiring)
+        steps = self.plan.steps(fused=matrices is not None)
         entries = max(1, sum(step.entries * step.n_buckets for step in steps))
-        widest = max((step.entries for step in steps), default=1)
-        lanes = min(
-            max(_LANES_ON_LARGE_GRAPHS, _ENTRIES_PER_RUN // entries, len(steps) // 16), BLOCK_ENTRIES_IN_LANES // widest
-        )
+        widest = max((step.entries // (_CHAIN_ALLOWANCE if step.chain else 1) for step in steps), default=1)
+        lanes = max(_LANES_ON_LARGE_GRAPHS, _ENTRIES_PER_RUN // entries, len(steps) // 16)
+        lanes = min(lanes, BLOCK_ENTRIES_IN_LANES // max(1, widest))
         lanes = lanes if lanes >= _LANES_ON_LARGE_GRAPHS else 1
         threads = min(threads or cores(), n_betas, ceil(entries * n_betas / _ENTRIES_WORTH_A_THREAD))
         lanes = ceil(n_betas / (threads * ceil(n_betas / (threads * lanes))))
-        while True:
-            needed = threads * self.memory(semiring.at(np.ones(lanes)))
-            if self.limit.allows(needed) or lanes == threads == 1:
-                return lanes, threads, needed
+        # Ample room spares costing the fall-back to logarithms, which on a long core takes longer than the run.
+        if matrices and self.limit.allows(_AMPLE * threads * self._cost(matrices, lanes, 0).bytes):
+            return lanes, threads
+        while lanes * threads > 1 and not self.limit.allows(threads * self.memory(semiring.at(np.ones(lanes)))):
             lanes, threads = (lanes // 2, threads) if lanes > 1 else (1, threads - 1)
+        return lanes, threads
 
     def _matrices(self, semiring: MaxSum) -> MatrixProducts | None:
         return matrices_for(semiring) if self.plan.core else None
@@ -111,14 +107,19 @@ class Solver:
     def _cost(self, algebra: MaxSum | MatrixProducts, lanes: int, reserve: float) -> Cost:
         """The first cost that fits, which recomputes least, or else the smallest."""
         tried = []
-        steps = self.plan.steps(algebra.form if isinstance(algebra, MatrixProducts) else "single")
+        steps = self.plan.steps(fused=isinstance(algebra, MatrixProducts))
         for cost in costs(self.plan, steps, algebra.footprint, lanes):
             tried.append(Cost(cost.bytes + reserve, cost.segment))
             if self.limit.allows(tried[-1].bytes):
                 break
         return min(tried)
 
-    def _run(self, semiring: MaxSum, matrices: MatrixProducts | None, cost: Cost) -> Elimination:
+    def _run(
+        self, semiring: MaxSum, matrices: MatrixProducts | None, reserve: float, remedy: str | None
+    ) -> Elimination:
+        cost = self._cost(matrices or semiring, semiring.lanes, reserve)
+        if not self.limit.allows(cost.bytes):
+            raise MemoryLimitError(width(self.model, self.plan), cost.bytes, self.limit, remedy)
         keep_heap()
         run = Elimination(self.model, self.plan, semiring, matrices, cost.segment, self.instances)
         with progress.task("Solving", sum(step.entries * step.n_buckets for step in run.steps)) as advance:

@@ -120,14 +120,14 @@ class _Graph:
         return len(firsts)
 
     def fold(self) -> bool:
-        """Compress ever denser spins, and say whether that removes the whole graph. Half-way it only widens it."""
+        """Compress denser spins, and say whether that leaves next to nothing. Half-way it only widens the graph."""
         self.degree = self.degree.astype(np.int32)
         most = min(_MOST_FOLDED_NEIGHBOURS, int(log(_LARGEST_FOLDED_BUCKET + 1, self.most_states)) - 1)
         while size := self.size():
             degrees = self.degree.take(self.edges[2])
             cheap = next((limit for limit in range(2, most + 1) if 8 * np.count_nonzero(degrees <= limit) > size), 0)
             if not cheap or not self.compress(cheap):
-                return False
+                return len(np.unique(self.edges[2])) * log(self.most_states) <= log(_LARGEST_FOLDED_BUCKET)
             self.merge_parallel_edges()
         return True
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from math import prod
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,14 +11,12 @@ from spinbp.arrays import Ints
 from spinbp.planning.core_tables import CoreTables, Scope
 from spinbp.planning.steps import Chain, Feed, Link, Port, Step
 
-Form = Literal["single", "fused", "chained"]
-"""A step for each spin; or for each run of buckets that pass one message along, which makes a matrix product; or,
-beyond that, one step for a whole chain of runs that repeat earlier ones, as on a strip."""
-
 _LARGEST_OPERATOR = 1024
 _MOST_CONTRACTED = 32
 _LARGEST_REPEATED = 2**13
 _LARGEST_CHAIN = 2**18
+_CHAIN_PER_SPIN = 32
+"""So that a small model needs little memory."""
 
 _Message = tuple[Scope, Link]
 _Input = tuple[Scope, Feed | Port | Link]
@@ -29,8 +27,12 @@ class Core(NamedTuple):
     n_states: list[int]
     tables: CoreTables
 
-    def steps(self, first_index: int, form: Form) -> list[Step]:
-        return _Builder(self, first_index, form).build()
+    def steps(self, first_index: int, *, fused: bool) -> list[Step]:
+        """A step for each spin or, `fused`, for each run of buckets that pass one message along: a matrix product.
+
+        Runs that repeat earlier ones, as on a strip, then share a step as a chain.
+        """
+        return _Builder(self, first_index, fused).build()
 
 
 class _Run:
@@ -62,8 +64,8 @@ class _Pattern(NamedTuple):
 
 
 class _Builder:
-    def __init__(self, core: Core, first_index: int, form: Form) -> None:
-        self.core, self.first_index, self.form = core, first_index, form
+    def __init__(self, core: Core, first_index: int, fused: bool) -> None:
+        self.core, self.first_index, self.fused = core, first_index, fused
         self.steps: list[Step] = []
         self.runs_at: defaultdict[int, list[_Run]] = defaultdict(list)
         self.is_awaited = bytearray(len(core.spins)) + b"\1"
@@ -78,7 +80,7 @@ class _Builder:
             local = {spin}.union(*[scope for scope, _ in small])
             if run.spins and not (self._can_extend(run, local) and (run.large or not arriving)):
                 run = _Run(self._close(run))
-                if self.form == "chained" and not arriving and (further := self._chain(run, spin)) > spin:
+                if self.fused and not arriving and (further := self._chain(run, spin)) > spin:
                     spin = further
                     continue
             run.extend(spin, small, local)
@@ -98,7 +100,7 @@ class _Builder:
 
     def _can_extend(self, run: _Run, local: set[int]) -> bool:
         return (
-            self.form != "single"
+            self.fused
             and local != {len(self.core.spins) - 1}  # the last spin keeps a bucket of its own, to be conditioned on
             and self._entries(run.local | local) <= _LARGEST_OPERATOR
             and self._entries(tuple(run.spins)) < _MOST_CONTRACTED
@@ -132,7 +134,7 @@ class _Builder:
         if n_eliminated > 1:
             entries = max(prod(shape[:n_local]), prod(shape[n_eliminated:]), self._entries(large))
         step = Step(self.core.spins.take(scope)[:, None], shape, n_eliminated, feeds, ports, links, n_local, entries)
-        if self.form == "chained":
+        if self.fused:
             self._remember(step, scope, large)
         return scope[n_eliminated:], self._add(step)
 
@@ -156,7 +158,7 @@ class _Builder:
     def _matches(self, message: Scope, spin: int) -> Iterator[tuple[_Pattern, int]]:
         """The patterns that follow one another from a spin on, with where each starts, until another message joins."""
         takers, kinds = self._takers(message, spin), self.core.tables.kinds
-        end, room = self.is_awaited.find(1, spin + 1), _LARGEST_CHAIN
+        end, room = self.is_awaited.find(1, spin + 1), min(_LARGEST_CHAIN, _CHAIN_PER_SPIN * len(kinds))
         while room > 0:
             for stop in range(min(spin + _MOST_CONTRACTED.bit_length() - 1, end), spin, -1):
                 if pattern := takers.get(kinds[spin:stop]):

@@ -9,7 +9,7 @@ import numpy as np
 from spinbp.arrays import Ints
 from spinbp.model import Model, number_spins
 from spinbp.planning.contraction import contract
-from spinbp.planning.core import Core, Form
+from spinbp.planning.core import Core
 from spinbp.planning.memory import MemoryLimit, TooWideError
 from spinbp.planning.steps import Pool, Shape, Step
 from spinbp.planning.wiring import wire
@@ -25,14 +25,14 @@ class Plan:
     batched: list[Step]
     pools: dict[Shape, Pool]
     core: Core | None
-    _steps: dict[Form, list[Step]] = field(default_factory=dict)
+    _steps: dict[bool, list[Step]] = field(default_factory=dict)
 
-    def steps(self, form: Form = "single") -> list[Step]:
+    def steps(self, *, fused: bool = False) -> list[Step]:
         if self.core is None:
             return self.batched
-        if form not in self._steps:
-            self._steps[form] = self.batched + self.core.steps(len(self.batched), form)
-        return self._steps[form]
+        if fused not in self._steps:
+            self._steps[fused] = self.batched + self.core.steps(len(self.batched), fused=fused)
+        return self._steps[fused]
 
 
 def cheapest_order(n_states: Ints, edges: Ints, limit: MemoryLimit) -> Ints:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spinbp.arrays import Floats
-from spinbp.engine.backward import joints, spin_marginals
+from spinbp.engine.backward import joints
 from spinbp.engine.forward import Elimination
 from spinbp.engine.semirings import MaxSum, Moments, SumProduct
 from spinbp.engine.solver import Solver
@@ -75,8 +75,8 @@ def _magnetic_moments(solver: Solver, run: Elimination) -> list[Floats]:
 
 
 def _local_magnetizations(solver: Solver, run: Elimination) -> list[Floats]:
-    for visit, joint in joints(run):
-        for spins, (down, up) in spin_marginals(visit, joint):
+    for buckets in joints(run):
+        for spins, (down, up) in buckets.spin_marginals():
             local = (up - down) * (spins < solver.reduced.n_free)[:, None]
             run.add_to_total(spins, "magnetization", local)
             run.add_to_total(spins, "overlap", local * local)

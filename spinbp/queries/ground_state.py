@@ -9,6 +9,7 @@ import numpy as np
 from spinbp.arrays import Ints
 from spinbp.checks import whole_number
 from spinbp.engine.backward import best_state
+from spinbp.engine.forward import Elimination
 from spinbp.engine.semirings import CountedMaxSum, GapMaxSum, SumProduct
 from spinbp.engine.solver import Solver
 from spinbp.errors import InputError
@@ -43,32 +44,29 @@ def ground_state(
 
         answers.check_memory(model, max_memory)
         return answers.ground_state(model, **bp)
-    levels, merged = None, None
     if lowest is None:
         solver, merged = narrowed(model, max_memory)
+        run = solver.run(CountedMaxSum(solver.model), BYTES_PER_STATE * model.n_spins)
+        states = solver.reduced.expand(best_state(run)).T
+        states = merged.expand(states) if merged else states
     else:
         solver = Solver.of(model, max_memory)
-        levels = _levels(model, solver, whole_number(lowest, "lowest", least=1))
-    run = solver.run(CountedMaxSum(solver.model), BYTES_PER_STATE * model.n_spins)
-    count = run.total("count").item()
-    if levels is None:
-        state = solver.reduced.expand(best_state(run)).T
-        state = merged.expand(state) if merged else state
-        energies, names = model.energy(state), model.state_names(state)
-    else:
-        energies, names = levels
+        run, states = _lowest(model, solver, whole_number(lowest, "lowest", least=1))
+    energies, count = model.energy(states), run.total("count").item()
     del run
     if count == 2**53:
         # A slightly larger count rounds to this one; integers that wrap around tell them apart.
         count = solver.run(CountedMaxSum(solver.model, np.uint64)).total("count").item()
+    order = np.argsort(energies, kind="stable")
+    levels = Levels(energies[order], model.state_names(states[order]))
     return GroundState(
         **provenance(model, method),
-        energy=float(energies[0]),
+        energy=float(levels.energy[0]),
         spins=model.labels,
-        state=names[0],
+        state=levels.state[0],
         degeneracy=int(count) if count <= 2**53 else None,
         log_degeneracy=log(count) if count < np.inf else _log_count(solver),
-        lowest=levels,
+        lowest=None if lowest is None else levels,
     )
 
 
@@ -88,7 +86,7 @@ def _log_count(solver: Solver) -> float:
     return float(solver.run(semiring).total("log_weight").item())
 
 
-def _levels(model: Model, solver: Solver, count: int) -> Levels:
+def _lowest(model: Model, solver: Solver, count: int) -> tuple[Elimination, Ints]:
     from spinbp.engine.lowest import lowest_states
 
     if count > _MANY_LEVELS:
@@ -96,7 +94,4 @@ def _levels(model: Model, solver: Solver, count: int) -> Levels:
         count = min(count, ceil(exp(min(log_n_states, 100) + 1e-9)))
     reserve = count * (BYTES_PER_STATE * model.n_spins + _BYTES_PER_LEVEL * max(map(len, solver.model.alphabets)))
     run = solver.run(GapMaxSum(solver.model), reserve, remedy="ask for fewer states with --lowest")
-    states: Ints = solver.reduced.expand(lowest_states(run, count)).T
-    energies = model.energy(states)
-    order = np.argsort(energies, kind="stable")
-    return Levels(energies[order], model.state_names(states[order]))
+    return run, solver.reduced.expand(lowest_states(run, count)).T

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from math import inf
 
+import numpy as np
+
 from spinbp.engine.semirings import CountedMaxSum, Moments, SumProduct
 from spinbp.engine.solver import Solver
 from spinbp.errors import NoStateError
@@ -70,10 +72,11 @@ def _estimate(
 
 
 def _needs(model: Model, solver: Solver) -> dict[str, float]:
-    both_ways = SumProduct(solver.model, keeps=True)
+    both_ways, moments = SumProduct(solver.model, keeps=True), Moments(solver.model)
+    lanes, threads = solver.schedule(moments, _BETAS_IN_A_SWEEP, None)
     return _ground_state_needs(model, solver) | {
         "partition": solver.memory(SumProduct(solver.model)),
-        "sweep-beta": solver.schedule(Moments(solver.model), _BETAS_IN_A_SWEEP, None)[-1],
+        "sweep-beta": threads * solver.memory(moments.at(np.ones(lanes))),
         "marginals": solver.memory(both_ways, BYTES_PER_PROBABILITY * int(model.n_states.sum())),
         "sample": solver.memory(both_ways, sampling_bytes(model, inf)),
     }

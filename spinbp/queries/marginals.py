@@ -7,9 +7,8 @@ from typing import Unpack
 import numpy as np
 
 from spinbp.arrays import Floats, Ints
-from spinbp.engine.backward import joints, spin_marginals
-from spinbp.engine.conditionals import Joint
-from spinbp.engine.forward import Elimination, Visit
+from spinbp.engine.backward import Buckets, joints
+from spinbp.engine.forward import Elimination
 from spinbp.engine.semirings import SumProduct
 from spinbp.engine.solver import Solver
 from spinbp.errors import InputError
@@ -73,7 +72,7 @@ def marginals(
     return answer
 
 
-def _probabilities(model: Model, reduced: Reduced, visits: Iterator[tuple[Visit, Joint]]) -> Floats:
+def _probabilities(model: Model, reduced: Reduced, visits: Iterator[Buckets]) -> Floats:
     """All spins' probabilities, end to end."""
     starts, fixed = _starts(model), reduced.fixed
     flat = np.zeros(starts[-1])
@@ -81,8 +80,8 @@ def _probabilities(model: Model, reduced: Reduced, visits: Iterator[tuple[Visit,
         flat[(starts[:-1] + fixed)[fixed != FREE]] = 1.0
         starts = starts[:-1][fixed == FREE]
     is_regular = fixed is None and model.alphabet_of is None
-    for visit, joint in visits:
-        for spins, probabilities in spin_marginals(visit, joint):
+    for buckets in visits:
+        for spins, probabilities in buckets.spin_marginals():
             if reduced.model.n_spins > reduced.n_free:
                 spins, probabilities = spins[spins < reduced.n_free], probabilities[:, spins < reduced.n_free]
             q = len(probabilities)
@@ -95,16 +94,16 @@ def _probabilities(model: Model, reduced: Reduced, visits: Iterator[tuple[Visit,
     return flat
 
 
-def _noting_pairs(run: Elimination, correlations: dict[int, Floats]) -> Iterator[tuple[Visit, Joint]]:
+def _noting_pairs(run: Elimination, correlations: dict[int, Floats]) -> Iterator[Buckets]:
     """The backward pass, which on its way fills in the correlation of each pair of free spins in these groups."""
-    for visit, joint in joints(run):
+    for visit in joints(run):
         for feed in visit.step.feeds:
             if feed.group in correlations:
                 part, buckets = feed.within(visit.block)
-                factors, table = feed.factors[part], joint(feed.axes)[..., buckets, 0]
+                factors, table = feed.factors[part], visit.joint(feed.axes)[..., buckets, 0]
                 weights = correlation_weights(run.model, run.model.groups[feed.group].scopes[:, 0][factors])
                 correlations[feed.group][factors] = (weights * table).sum(axis=(0, 1)) / table.sum(axis=(0, 1))
-        yield visit, joint
+        yield visit
 
 
 def _pairs(model: Model, flat: Floats, of_free_spins: dict[int, Floats]) -> Pairs:

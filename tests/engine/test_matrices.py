@@ -36,3 +36,19 @@ def test_a_strip_with_terms_missing(columns, q, flaws, beta):
 def test_matrices_run_only_while_they_are_safe(semiring, beta, is_safe):
     solver = Solver.of(model_of(glass(grid_edges(8, 8))))
     assert (solver.run(semiring(solver.model).at(np.array([beta]))).matrices is not None) == is_safe
+
+
+@pytest.mark.parametrize("flaws", [0.0, 0.02])
+@pytest.mark.parametrize("columns", [4, 7])
+def test_backward_passes_along_a_chain(columns, flaws):
+    description = flawed_strip(columns, None, flaws)
+    model, truth = model_of(description), transfer(description, 0.7)
+    found = spinbp.marginals(model, 0.7, pairs=True)
+    couplings, fields = sorted(model.groups, key=lambda group: -len(group.shape))
+    energy = -couplings.values @ found.pairs.correlation - fields.values @ found.magnetization[fields.scopes[:, 0]]
+    assert_allclose(energy, truth.energy, rtol=1e-12)
+    samples = spinbp.sample(model, 0.7, 2000, seed=0).samples
+    assert np.abs(samples.mean(axis=0) - found.magnetization).max() < 5 / np.sqrt(2000)
+    spin = model.n_spins // 2
+    correlation = spinbp.marginals(model, 0.7, correlate=spin).correlation
+    assert np.abs(samples[:, spin] @ samples / 2000 - correlation).max() < 5 / np.sqrt(2000)

@@ -26,13 +26,20 @@ def test_a_ladder_folds_whole():
     assert len(plan.steps()) < 200
 
 
-@pytest.mark.parametrize("form", ["single", "fused"])
-def test_each_spin_is_eliminated_once(form):
+@pytest.mark.parametrize("fused", [False, True])
+def test_each_spin_is_eliminated_once(fused):
     edges = [*grid_edges(30, 6), *((spin, 180 + spin) for spin in range(100))]
-    eliminated = [step.scope[: step.eliminated].ravel() for step in plan_of(edges).steps(form)]
+    steps = plan_of(edges).steps(fused=fused)
+    steps = [stage for step in steps for stage in (step.chain.steps.values() if step.chain else [step])]
+    eliminated = [step.scope[: step.eliminated].ravel() for step in steps]
     assert sorted(np.concatenate(eliminated)) == list(range(280))
 
 
 @pytest.mark.parametrize("columns", [4, 8])
 def test_a_strip_runs_as_a_few_chains(columns):
-    assert len(plan_of(grid_edges(1000, columns)).steps("chained")) < 150
+    assert len(plan_of(grid_edges(1000, columns)).steps(fused=True)) < 150
+
+
+def test_a_ladder_folds_around_a_spin_that_must_come_last():
+    solver = Solver.of(spinbp.ising(grid_edges(20_000, 2), 1.0), last=12_345)
+    assert len(solver.plan.steps()) < 300

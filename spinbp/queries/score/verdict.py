@@ -13,9 +13,9 @@ from spinbp.arrays import Floats, Ints
 from spinbp.errors import TooLargeError
 from spinbp.model import Model
 from spinbp.planning.memory import MemoryLimit, describe_bytes
-from spinbp.queries.score_batches import MOST_BATCHES, Batches
-from spinbp.queries.score_energy import EnergyCurve
-from spinbp.queries.score_events import Events
+from spinbp.queries.score.batches import MOST_BATCHES, Batches
+from spinbp.queries.score.energy import EnergyCurve
+from spinbp.queries.score.events import Events
 
 _FALSE_ALARMS = 0.01
 """Half goes to the energy, and the events share the rest."""

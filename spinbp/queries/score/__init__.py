@@ -7,8 +7,8 @@ from typing import Any
 from spinbp.formats.samples import read_samples
 from spinbp.model import Model, check_model
 from spinbp.queries.arguments import checked_beta
-from spinbp.queries.score_energy import EnergyCurve
-from spinbp.queries.score_verdict import Trial
+from spinbp.queries.score.energy import EnergyCurve
+from spinbp.queries.score.verdict import Trial
 from spinbp.results import Answer, provenance
 
 _TERMS_PER_PASS = 1 << 16

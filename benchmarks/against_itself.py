@@ -2,6 +2,7 @@
 
 import json
 import sys
+from pathlib import Path
 
 import numpy as np
 
@@ -16,13 +17,15 @@ BETAS = np.linspace(0.1, 4, 100)
 
 @row("a command on 10 spins")
 def start_up():
-    path = tree(10).edge_list()
-    for command in ("partition", "groundstate", "sweep-beta", "marginals"):
+    commands = ("partition", "groundstate", "sweep-beta", "marginals")
+    cases = {command: (command, tree(10).edge_list()) for command in commands}
+    cases["partition of a random tree in YAML"] = ("partition", Path(__file__).parents[1] / "configs/random_tree.yaml")
+    for case, arguments in cases.items():
         for form, times in (("json", 1.5), ("table", 2)):
             # In turns, so that a slow moment of the machine falls on both.
-            commands = [(SPINBP, command, path, "--format", form), (sys.executable, "-c", "import numpy, click")]
-            ours, bare = np.min([[process(*each).seconds for each in commands] for _ in range(5)], axis=0)
-            yield within(ours, "import numpy, click", bare, times=times, case=f"{command}, {form}")
+            both = [(SPINBP, *arguments, "--format", form), (sys.executable, "-c", "import numpy, click")]
+            ours, bare = np.min([[process(*each).seconds for each in both] for _ in range(5)], axis=0)
+            yield within(ours, "import numpy, click", bare, times=times, case=f"{case}, {form}")
 
 
 @row("tree shapes at 10^6, ln Z, in memory")

@@ -135,12 +135,13 @@ def generate(graph, scale):
     return command(f"generate {graph} --n {SPINS * scale + 4} --fields normal --seed 0"), SPINS * scale
 
 
-def score(form, scale):
+def score(variant, scale):
+    form, *options = variant.split()
     small, path = BUILDERS[PLAIN](100), FILES / f"samples.{form}"
     samples = spinbp.sample(small, count=2000 * scale, seed=0).samples
     np.save(path, samples) if form == "npy" else np.savetxt(path, samples, "%d", ",")
     spinbp.save(small, FILES / "scored.npz")
-    return command("score --beta 1", FILES / "scored.npz", path), samples.size
+    return command("score --beta 1", FILES / "scored.npz", path, *options), samples.size
 
 
 def average(graph, scale):
@@ -180,12 +181,13 @@ def all_cells():
         yield from family(f"spinbp {text} --method bp", list(WIDTHS), partial(on_file, f"{text} {BP}"))
     yield from family("spinbp partition from", [*SUFFIXES, "matrix", "pipe", "gzip", "evidence file"], from_source)
     readings = ["--convention minus", "--convention plus", "--convention qubo", "--repeats sum", "--potts 3"]
+    readings += ["--many-body", "--input-format edges"]
     yield from family("spinbp partition with", readings, read_as)
     for form in ("edges", "yaml", "json", "npz"):
         text, plain = f"convert --to {form}", f"spinbp convert --to edges: {PLAIN}"
         yield from family(f"spinbp {text}", [PLAIN], partial(on_file, text), plain)
     yield from family("spinbp generate", [*GENERATED, "grid", "torus"], generate)
-    yield from family("spinbp score", ["csv", "npy"], score)
+    yield from family("spinbp score", ["csv", "npy", "csv --independent --check"], score)
     yield from family("spinbp average", ["tree", "chain", "tree --potts 3", "ring", "grid"], average)
     yield from family("spinbp bethe", ["--degree 3", "--degree 6 --couplings pm --fields normal"], bethe)
     drawings = ["sweep-beta --plot OUT.png", "groundstate --plot OUT.svg", "marginals --plot OUT.pdf"]

@@ -11,7 +11,9 @@ from spinbp.engine.conditionals import Choices, Joint, Probabilities, state_type
 from spinbp.engine.forward import Elimination
 from spinbp.engine.products import Products
 from spinbp.engine.tables import summed_onto
-from spinbp.planning.steps import BLOCK_ENTRIES, Step
+from spinbp.planning.steps import Step
+
+_DRAWS_AT_ONCE = 2**15
 
 
 class Buckets(NamedTuple):
@@ -73,7 +75,7 @@ def best_state(run: Elimination) -> Ints:
 def draw_states(run: Elimination, count: int, generator: "np.random.Generator") -> Ints:
     """(spin, sample): draw each spin given those already drawn."""
     states = empty_states(run, count)
-    size = max(1, BLOCK_ENTRIES // count)
+    size = max(1, _DRAWS_AT_ONCE // count)
     for _, step, block, conditional in run.backward():
         if isinstance(conditional, Probabilities):
             for start in range(block.start, block.stop, size):

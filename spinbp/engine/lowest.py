@@ -18,7 +18,7 @@ def lowest_states(run: Elimination, count: int) -> Ints:
     states = empty_states(run, count)
     costs = np.full(count, np.inf)
     costs[0] = 0.0
-    size = max(1, 8 * BLOCK_ENTRIES // count)
+    size = max(1, BLOCK_ENTRIES // count)
     for _, step, block, conditional in run.backward():
         if not isinstance(conditional, Gaps):
             continue

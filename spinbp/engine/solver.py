@@ -17,7 +17,7 @@ from spinbp.planning.cost import Cost, costs, width
 from spinbp.planning.memory import MemoryLimit, MemoryLimitError
 from spinbp.planning.plan import Plan, make_plan
 from spinbp.planning.reduce import Reduced, reduce
-from spinbp.planning.steps import BLOCK_ENTRIES_IN_LANES
+from spinbp.planning.steps import BLOCK_ENTRIES
 
 _LANES_ON_LARGE_GRAPHS = 8
 _ENTRIES_PER_RUN = 2**23
@@ -90,7 +90,7 @@ class Solver:
         entries = max(1, sum(step.entries * step.n_buckets for step in steps))
         widest = max((step.entries // (_CHAIN_ALLOWANCE if step.chain else 1) for step in steps), default=1)
         lanes = max(_LANES_ON_LARGE_GRAPHS, _ENTRIES_PER_RUN // entries, len(steps) // 16)
-        lanes = min(lanes, BLOCK_ENTRIES_IN_LANES // max(1, widest))
+        lanes = min(lanes, BLOCK_ENTRIES // max(1, widest))
         lanes = lanes if lanes >= _LANES_ON_LARGE_GRAPHS else 1
         threads = min(threads or cores(), n_betas, ceil(entries * n_betas / _ENTRIES_WORTH_A_THREAD))
         lanes = ceil(n_betas / (threads * ceil(n_betas / (threads * lanes))))

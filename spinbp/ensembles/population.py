@@ -7,7 +7,6 @@ import numpy as np
 from spinbp.arrays import Bools, Floats
 from spinbp.random_instances.distributions import Distribution
 
-MEASURED = ("energy", "entropy", "magnetization", "overlap", "growth")
 _QUADRATURE_POINTS = 2**16
 _FROZEN = 350.0
 """exp(-2 x) is as good as zero past this, and slow to compute."""
@@ -60,7 +59,7 @@ class Population:
         self.messages, self.perturbations = self.messages[rows], self.perturbations[rows]
 
     def sweep(self) -> Floats:
-        """Renew every message, and return MEASURED as (quantity, beta).
+        """Renew every message, and return (quantity, beta): energy, entropy, magnetisation, overlap and growth.
 
         Each new message crosses a bond to a cavity spin of the sweep before. Successive sweeps are thus the two
         sublattices, and their mean is right for an antiferromagnet too. The entropy per spin is Bethe's,

@@ -9,7 +9,7 @@ from spinbp.planning.graph import is_forest
 from spinbp.planning.plan import Plan
 from spinbp.planning.steps import Step
 
-_BYTES_PER_PLANNED_SPIN = 64
+_BYTES_PER_PLANNED_SPIN = 96
 _BYTES_PER_STEP = 2500
 _BYTES_AT_LEAST = 2**18
 

@@ -15,10 +15,8 @@ from spinbp.arrays import Ints
 Axes = tuple[int, ...]
 Shape = tuple[int, ...]
 
-BLOCK_ENTRIES = 2**15
-"""Table entries worked on at once, so that they stay in cache."""
-BLOCK_ENTRIES_IN_LANES = 2**17
-"""More, so that threads seldom wait for the interpreter."""
+BLOCK_ENTRIES = 2**17
+"""Table entries worked on at once: few enough to stay in cache, and enough that the interpreter costs little."""
 
 
 class Feed(NamedTuple):
@@ -97,7 +95,7 @@ class Step(NamedTuple):
 
     def block_size(self, lanes: int) -> int:
         """Buckets per block: enough for a long inner loop, or else one, which leaves that loop to the states."""
-        size = (BLOCK_ENTRIES if lanes == 1 else BLOCK_ENTRIES_IN_LANES) // (self.entries * lanes)
+        size = BLOCK_ENTRIES // (self.entries * lanes)
         if lanes == 1 and size < 32:
             size = 32 if size >= 8 else 1
         return max(1, min(size, self.n_buckets))

@@ -1,6 +1,6 @@
 """The size and shape of a model, and what solving it would take."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from math import inf
@@ -22,6 +22,7 @@ _COMMANDS = ("partition", "groundstate", "sweep-beta", "marginals", "sample")
 _BYTES_OF_PYTHON = 48 * 2**20
 _READING_SHARE = 7
 """The peak while an edge list is read, over the size of its model."""
+_BYTES_TO_MERGE_A_FACTOR = 350
 _BETAS_IN_A_SWEEP = 100
 
 
@@ -40,11 +41,10 @@ class Info:
 
 def info(model: Model, *, max_memory: float | None = None) -> Info:
     """Plan without solving. For a model too wide to plan, width and memory are estimates."""
-    plan_width, needs = _estimate(lambda: Solver.of(model, max_memory), partial(_needs, model), _COMMANDS)
+    plan_width, needs = _estimate(lambda: Solver.of(model, max_memory), partial(_needs, model))
     if count_joins(model) >= model.n_spins:
-        needs |= _estimate(
-            lambda: narrowed(model, max_memory)[0], partial(_ground_state_needs, model), ["groundstate"]
-        )[1]
+        _, merged = _estimate(lambda: narrowed(model, max_memory)[0], partial(_ground_state_needs, model))
+        needs["groundstate"] = max(merged["groundstate"], _BYTES_TO_MERGE_A_FACTOR * model.n_factors)
     held = model.labels.nbytes + sum(group.scopes.nbytes + group.values.nbytes for group in model.groups)
     peaks = {name: _BYTES_OF_PYTHON + max(_READING_SHARE * held, 2 * held + needs[name]) for name in _COMMANDS}
     components = count_components(model)
@@ -59,15 +59,13 @@ def info(model: Model, *, max_memory: float | None = None) -> Info:
     )
 
 
-def _estimate(
-    plan: Callable[[], Solver], needs: Callable[[Solver], dict[str, float]], commands: Iterable[str]
-) -> tuple[int, dict[str, float]]:
+def _estimate(plan: Callable[[], Solver], needs: Callable[[Solver], dict[str, float]]) -> tuple[int, dict[str, float]]:
     try:
         solver = plan()
     except TooWideError as error:
-        return error.width, dict.fromkeys(commands, error.needed)
+        return error.width, dict.fromkeys(_COMMANDS, error.needed)
     except NoStateError:
-        return 0, dict.fromkeys(commands, 0)
+        return 0, dict.fromkeys(_COMMANDS, 0)
     return width(solver.model, solver.plan), needs(solver)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from spinbp.arrays import Floats, Ints
 from spinbp.engine.conditionals import Conditional
+from spinbp.engine.machine import in_threads
 from spinbp.engine.matrices import OWN, MatrixProducts
 from spinbp.engine.products import Products
 from spinbp.engine.semirings import Emit, Inputs, MaxSum
@@ -19,6 +20,12 @@ from spinbp.planning.cost import kept_bytes
 from spinbp.planning.plan import Plan
 from spinbp.planning.steps import BLOCK_ENTRIES, Feed, Shape, Step
 from spinbp.progress import Advance
+
+Constants = list[tuple[Ints, str, Floats]]
+"""What normalising took out: the spins, the part, and its values (spin, lane)."""
+
+_quiet = np.errstate(over="ignore", under="ignore", invalid="ignore")
+"""Infinite energies and counts are meant, and the NaNs that they make are masked where they arise."""
 
 
 class Instances(NamedTuple):
@@ -64,23 +71,33 @@ class Elimination:
         self._checkpoints: list[tuple[list[Visit], dict[int, Element]]] = [([], {})]
         self._kept: list[Visit] = []
 
+    @_quiet
     def run(self, advance: Advance) -> None:
         """Eliminate every spin, counting table entries as they are done."""
         links: dict[int, Element] = {}
         lanes, held = self.semiring.lanes, 0.0
-        with _quiet():
-            for number, step in enumerate(self.steps):
-                for block in step.blocks(lanes):
-                    size = kept_bytes(step, block.stop - block.start, self._footprint, lanes)
-                    if held + size > self._segment:
-                        self._checkpoints.append(([], dict(links)))
-                        self._kept, held = [], 0.0
-                    held += size
-                    visit = self._visit(number, block, links, is_replay=False)
-                    if self._footprint.kept:
-                        self._checkpoints[-1][0].append(visit._replace(conditional=None))
-                        self._kept.append(visit)
-                    advance(step.entries * (block.stop - block.start))
+        for number, step in enumerate(self.steps):
+            checkpoint = dict(links) if self._segment < inf else {}
+            threads = step.threads(lanes) if self._segment == inf else 1
+            for visit, message, constants in in_threads(
+                partial(self._visit, number, links), step.blocks(lanes), threads
+            ):
+                n_buckets = visit.block.stop - visit.block.start
+                size = kept_bytes(step, n_buckets, self._footprint, lanes)
+                if held + size > self._segment:
+                    self._checkpoints.append(([], checkpoint))
+                    self._kept, held = [], 0.0
+                held += size
+                if self._footprint.kept:
+                    self._checkpoints[-1][0].append(visit._replace(conditional=None))
+                    self._kept.append(visit)
+                for spins, part, values in constants:
+                    self.add_to_total(spins, part, values)
+                if step.rows is not None:
+                    self._pools[step.message_shape].add(step.rows[visit.block], message)
+                advance(step.entries * n_buckets)
+            if step.rows is not None:
+                self._pools[step.message_shape].settled()
 
     def backward(self) -> Iterator[Visit]:
         """Every block, last first, as often as asked. Segments that were not kept are recomputed."""
@@ -91,8 +108,7 @@ class Elimination:
             kept, self._kept = self._kept, []
             if not kept:
                 links = dict(links)
-                with _quiet():
-                    kept = [self._visit(visit.number, visit.block, links, is_replay=True) for visit in visits]
+                kept = [self._visit(visit.number, links, visit.block)[0] for visit in visits]
             while kept:
                 yield kept.pop()
 
@@ -112,21 +128,27 @@ class Elimination:
         else:
             self._constants[part].append(combiner(part).reduce(np.ascontiguousarray(constants.T), axis=1)[None])
 
+    @_quiet
     def total(self, part: str) -> Floats:
         """(instance, lane): a part of the whole model's element, combined pairwise."""
         constants = self._constants[part] or [identity(part, (1, 1))]
-        with _quiet():
-            total: Floats = combiner(part).reduce(np.stack(np.broadcast_arrays(*constants), axis=-1), axis=-1)
+        total: Floats = combiner(part).reduce(np.stack(np.broadcast_arrays(*constants), axis=-1), axis=-1)
         return total
 
-    def _visit(self, number: int, block: slice, links: dict[int, Element], *, is_replay: bool) -> Visit:
+    @_quiet
+    def _visit(self, number: int, links: dict[int, Element], block: slice) -> tuple[Visit, Element, Constants]:
+        """Work one block. Blocks may run at once: they change only `links`, which a step of many never uses."""
         step = self.steps[number]
-        emit = _ignore if is_replay else partial(self.add_to_total, step.scope[0, block])
+        constants: Constants = []
+
+        def emit(part: str, values: Floats) -> None:
+            constants.append((step.scope[0, block], part, values))
+
         matrices = self.matrices if number >= len(self.plan.batched) else None
         inputs: Inputs = [(link.axes, links.pop(link.step)) for link in step.links]
         inputs += self._ports(step, block, matrices, emit)
         for feed in step.feeds:
-            if element := self._factors(step, feed, block, is_replay):
+            if element := self._factors(step, feed, block, constants):
                 inputs.append((feed.axes, matrices.from_logs(element, emit) if matrices else element))
         conditional: Conditional | Products | None
         if matrices:
@@ -140,53 +162,41 @@ class Elimination:
                 emit(part, message[part])
         elif step.rows is None:
             links[number] = message
-        elif not is_replay:
-            self._pools[step.message_shape].add(step.rows[block], message)
-        return Visit(number, step, block, conditional)
+        return Visit(number, step, block, conditional), message, constants
 
     def _ports(self, step: Step, block: slice, matrices: MatrixProducts | None, emit: Emit) -> Inputs:
         inputs = []
         for port in step.ports:
-            pool = self._weight_pool(port.pool, matrices, emit) if matrices else self._pools[port.pool].settled()
+            pool = self._weight_pool(port.pool, matrices, emit) if matrices else self._pools[port.pool].pool.copy()
             rows = port.rows(block)
             inputs.append((port.axes, {part: table[..., rows, :] for part, table in pool.items()}))
         return inputs
 
-    def _factors(self, step: Step, feed: Feed, block: slice, is_replay: bool) -> Element:
+    def _factors(self, step: Step, feed: Feed, block: slice, constants: Constants) -> Element:
         """The product of each bucket's factors from one feed."""
         part, buckets = feed.within(block)
         factors, spins = feed.factors[part], step.scope[0, block][buckets]
         if isinstance(buckets, slice):
-            return self._lift(feed.group, factors, spins, is_replay)
+            return self._lift(feed.group, factors, spins, constants)
         n_buckets = block.stop - block.start
         size = max(n_buckets, BLOCK_ENTRIES // step.entries)
         product = Sink({}, n_buckets)
         for start in range(0, len(factors), size):
             some = slice(start, start + size)
-            product.add(buckets[some], self._lift(feed.group, factors[some], spins[some], is_replay))
+            product.add(buckets[some], self._lift(feed.group, factors[some], spins[some], constants))
         return product.settled()
 
-    def _lift(self, index: int, factors: Ints, spins: Ints, is_replay: bool) -> Element:
+    def _lift(self, index: int, factors: Ints, spins: Ints, constants: Constants) -> Element:
         group = self.model.groups[index]
         if self._instances and self._instances.lanes is not None:
             factors = (factors[:, None] + len(group.scopes) * self._instances.lanes).ravel()
         element, shift = self.semiring.lift(group, group.tables(factors).reshape(*group.shape, len(spins), -1))
-        if not is_replay:
-            self.add_to_total(spins, "energy", shift)
+        constants.append((spins, "energy", shift))
         return element
 
     def _weight_pool(self, shape: Shape, matrices: MatrixProducts, emit: Emit) -> Element:
         if shape not in self._weight_pools:
             rows = self.plan.pools[shape].core_rows
-            logs = {part: table[..., :rows, :] for part, table in self._pools[shape].settled().items()}
+            logs = {part: table[..., :rows, :] for part, table in self._pools[shape].pool.items()}
             self._weight_pools[shape] = matrices.from_logs(logs, emit)
         return self._weight_pools[shape]
-
-
-def _ignore(part: str, constants: Floats) -> None:
-    """A replay has no use for constants."""
-
-
-def _quiet() -> np.errstate:
-    """Infinite energies and counts are meant, and the NaNs that they make are masked where they arise."""
-    return np.errstate(over="ignore", under="ignore", invalid="ignore")

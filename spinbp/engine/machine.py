@@ -1,9 +1,14 @@
 """What long runs need of the machine."""
 
 import os
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
+from typing import TypeVar
 
 import numpy as np
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
 
 
 def cores() -> int:
@@ -14,3 +19,17 @@ def cores() -> int:
 def keep_heap() -> None:
     """Once it has freed one large block, glibc stops returning smaller ones to the system, to be faulted in again."""
     np.empty(2**24, dtype=np.uint8)
+
+
+def in_threads(work: Callable[[Task], Result], tasks: Iterable[Task], threads: int) -> Iterator[Result]:
+    """The results, in the order of the tasks. NumPy lets go of the interpreter while it computes."""
+    if threads == 1 or cores() == 1:
+        yield from map(work, tasks)
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    pool = ThreadPoolExecutor(threads)
+    try:
+        yield from pool.map(work, tasks)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)

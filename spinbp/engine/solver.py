@@ -9,7 +9,7 @@ import numpy as np
 from spinbp import progress
 from spinbp.arrays import Floats
 from spinbp.engine.forward import Elimination, Instances
-from spinbp.engine.machine import cores, keep_heap
+from spinbp.engine.machine import cores, in_threads, keep_heap
 from spinbp.engine.matrices import MatrixProducts, UnsafeError, matrices_for
 from spinbp.engine.semirings import MaxSum
 from spinbp.model import Model, check_model
@@ -71,17 +71,8 @@ class Solver:
             advance(len(betas[block]))
             return measured
 
-        starts = range(0, len(betas), lanes)
         with progress.task("Sweeping", len(betas)) as advance:
-            if threads == 1:
-                return np.concatenate([run_block(start) for start in starts], axis=-1)
-            from concurrent.futures import ThreadPoolExecutor
-
-            pool = ThreadPoolExecutor(threads)
-            try:
-                return np.concatenate(list(pool.map(run_block, starts)), axis=-1)
-            finally:
-                pool.shutdown(wait=False, cancel_futures=True)
+            return np.concatenate(list(in_threads(run_block, range(0, len(betas), lanes), threads)), axis=-1)
 
     def schedule(self, semiring: MaxSum, n_betas: int, threads: int | None) -> tuple[int, int]:
         """The lanes in a run, and the runs at a time."""

@@ -5,7 +5,8 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
-from spinbp.ensembles.pool import Result, Task, in_order
+from spinbp.engine.machine import Result, Task
+from spinbp.ensembles.pool import in_order
 from spinbp.errors import InputError, SpinBPError
 
 _SECONDS_TO_CONNECT = 4

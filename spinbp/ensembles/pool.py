@@ -14,12 +14,10 @@ from itertools import cycle
 from queue import SimpleQueue
 from subprocess import PIPE, Popen
 from threading import Thread
-from typing import Any, TypeVar
+from typing import Any
 
+from spinbp.engine.machine import Result, Task
 from spinbp.errors import SpinBPError
-
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 
 _TASKS_PER_WORKER = 8
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")

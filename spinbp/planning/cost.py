@@ -38,7 +38,8 @@ def costs(plan: Plan, steps: list[Step], footprint: Footprint, lanes: int) -> It
     live = 0
     for step in steps:
         linked.append(live * lanes * footprint.message)
-        busiest = max(busiest, linked[-1] + step.entries * step.block_size(lanes) * lanes * footprint.work)
+        in_hand = step.block_size(lanes) * step.threads(lanes)
+        busiest = max(busiest, linked[-1] + step.entries * in_hand * lanes * footprint.work)
         kept.append(kept_bytes(step, step.n_buckets, footprint, lanes))
         live -= sum(steps[link.step].message_entries for link in step.links)
         live += step.message_entries if step.rows is None and step.message_shape else 0

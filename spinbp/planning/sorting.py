@@ -32,9 +32,8 @@ def sort_by(keys: Ints, values: Ints, bound: int | None = None) -> tuple[Ints, I
     if bound is not None and bound < 4 * len(keys):
         slots = np.full(bound, -1, dtype=np.int32)
         slots[keys] = values
-        is_filled = slots >= 0
-        if np.count_nonzero(is_filled) == len(keys):
-            return np.arange(bound, dtype=np.int32)[is_filled], slots[is_filled]
+        if len(filled := np.flatnonzero(slots >= 0)) == len(keys):
+            return filled.astype(np.int32), slots.take(filled)
     packed = keys.astype(np.int64)
     packed <<= 32
     packed |= values

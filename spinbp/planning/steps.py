@@ -100,6 +100,10 @@ class Step(NamedTuple):
             size = 32 if size >= 8 else 1
         return max(1, min(size, self.n_buckets))
 
+    def threads(self, lanes: int) -> int:
+        """Blocks worked on at once. With lanes, the cores go to other lanes."""
+        return 2 if lanes == 1 and self.n_buckets >= 2 * self.block_size(lanes) else 1
+
     def blocks(self, lanes: int) -> Iterator[slice]:
         size = self.block_size(lanes)
         return (slice(start, min(start + size, self.n_buckets)) for start in range(0, self.n_buckets, size))

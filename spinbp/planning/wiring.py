@@ -61,6 +61,10 @@ class _Wiring:
     def feed(self, index: int) -> None:
         """Give each factor of a group to its bucket."""
         group = self.model.groups[index]
+        if self.n_batched == self.model.n_spins and _is_one_for_each_spin(group.scopes, self.n_batched):
+            for step in self.steps:
+                step.feeds.append(Feed(index, (0,), step.scope[0]))
+            return
         places = gather(self.place, group.scopes.T)
         if not isinstance(group, Table):
             sort_columns(places)
@@ -162,3 +166,8 @@ class _Wiring:
             for neighbours in self.neighbours:
                 axes += gather(neighbours, buckets) < places
         return split_by_column(axes)
+
+
+def _is_one_for_each_spin(scopes: Ints, n_spins: int) -> bool:
+    """Whether factor i is on spin i alone, as fields mostly are. Such factors need no sorting."""
+    return scopes.shape == (n_spins, 1) and bool((scopes[1:] > scopes[:-1]).all())

@@ -23,7 +23,7 @@ _last_planned: list[tuple[Model, Plan]] = []
 def sweep_many(
     models: Sequence[Model], betas: Floats, columns: Collection[str], *, max_memory: float | None = None
 ) -> dict[str, Floats]:
-    """Each column as (model, beta), and "ground_energy" as (model,), on one thread.
+    """Each column as (model, beta), and "ground_energy" as (model,).
 
     The models have the same spins and kinds of factor, and neither evidence nor offset. Forests lie side by side in one
     plan, and models with one graph of loops share its plan as lanes. The last plan is kept for the next call.

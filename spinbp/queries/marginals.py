@@ -74,18 +74,17 @@ def marginals(
 
 def _probabilities(model: Model, reduced: Reduced, visits: Iterator[Buckets]) -> Floats:
     """All spins' probabilities, end to end."""
-    starts, fixed = _starts(model), reduced.fixed
-    flat = np.zeros(starts[-1])
-    if fixed is not None:
-        flat[(starts[:-1] + fixed)[fixed != FREE]] = 1.0
-        starts = starts[:-1][fixed == FREE]
-    is_regular = fixed is None and model.alphabet_of is None
+    fixed, flat = reduced.fixed, np.zeros(model.n_states.sum())
+    starts = None if fixed is None and model.alphabet_of is None else _starts(model)[:-1]
+    if starts is not None and fixed is not None:
+        flat[(starts + fixed)[fixed != FREE]] = 1.0
+        starts = starts[fixed == FREE]
     for buckets in visits:
         for spins, probabilities in buckets.spin_marginals():
             if reduced.model.n_spins > reduced.n_free:
                 spins, probabilities = spins[spins < reduced.n_free], probabilities[:, spins < reduced.n_free]
             q = len(probabilities)
-            firsts = spins * np.intp(q) if is_regular else starts.take(spins)
+            firsts = spins * np.intp(q) if starts is None else starts.take(spins)
             if q < len(spins):
                 for state, row in enumerate(probabilities):
                     flat[state:][firsts] = row[:, 0]

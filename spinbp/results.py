@@ -41,6 +41,8 @@ class Answer:
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Partition(Answer):
+    """The partition function at one beta."""
+
     beta: float
     log_z: float
     free_energy: float
@@ -67,6 +69,8 @@ class Levels(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class GroundState(Answer):
+    """A state of least energy, by the names of its states."""
+
     energy: float
     spins: Names
     state: Names
@@ -112,6 +116,8 @@ class Messages(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Marginals(Answer):
+    """Each spin's distribution, and the correlations and messages that were asked for."""
+
     beta: float
     spins: Names
     states: Names | list[Names]
@@ -126,6 +132,8 @@ class Marginals(Answer):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Samples(Answer):
+    """Independent draws from the Boltzmann distribution."""
+
     beta: float
     spins: Names
     samples: Names

@@ -18,7 +18,7 @@ def cores() -> int:
 @cache
 def keep_heap() -> None:
     """Once it has freed one large block, glibc stops returning smaller ones to the system, to be faulted in again."""
-    np.empty(2**24, dtype=np.uint8)
+    np.empty(30 * 2**20, dtype=np.uint8)
 
 
 def in_threads(work: Callable[[Task], Result], tasks: Iterable[Task], threads: int) -> Iterator[Result]:

@@ -37,6 +37,7 @@ class Solver:
     @classmethod
     def of(cls, model: Model, max_memory: float | None = None, last: int | None = None) -> "Solver":
         check_model(model)
+        keep_heap()
         limit = MemoryLimit(max_memory)
         reduced = reduce(model, limit)
         return cls(reduced, make_plan(reduced.model, limit, last=reduced.index_of(last)), limit)
@@ -111,7 +112,6 @@ class Solver:
         cost = self._cost(matrices or semiring, semiring.lanes, reserve)
         if not self.limit.allows(cost.bytes):
             raise MemoryLimitError(width(self.model, self.plan), cost.bytes, self.limit, remedy)
-        keep_heap()
         run = Elimination(self.model, self.plan, semiring, matrices, cost.segment, self.instances)
         with progress.task("Solving", sum(step.entries * step.n_buckets for step in run.steps)) as advance:
             run.run(advance)

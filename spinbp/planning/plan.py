@@ -1,31 +1,31 @@
 """From the graph alone to a plan, which then serves every temperature, question and set of couplings."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from math import prod
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from spinbp.arrays import Ints
 from spinbp.model import Model, number_spins
 from spinbp.planning.contraction import contract
-from spinbp.planning.core import Core
 from spinbp.planning.memory import MemoryLimit, TooWideError
 from spinbp.planning.steps import Pool, Shape, Step
 from spinbp.planning.wiring import wire
+
+if TYPE_CHECKING:
+    from spinbp.planning.core import Core
 
 Ordering = Callable[[Ints, Ints, MemoryLimit], Ints]
 """From a core's numbers of states and its edges (edge, 2), to the order in which its spins are eliminated."""
 
 
-@dataclass(frozen=True)
 class Plan:
     """The batched steps of the contraction, the pools that absorb their messages, and the core that they leave."""
 
-    batched: list[Step]
-    pools: dict[Shape, Pool]
-    core: Core | None
-    _steps: dict[bool, list[Step]] = field(default_factory=dict)
+    def __init__(self, batched: list[Step], pools: dict[Shape, Pool], core: "Core | None") -> None:
+        self.batched, self.pools, self.core = batched, pools, core
+        self._steps: dict[bool, list[Step]] = {}
 
     def steps(self, *, fused: bool = False) -> list[Step]:
         if self.core is None:
@@ -49,7 +49,11 @@ def make_plan(model: Model, limit: MemoryLimit, ordering: Ordering = cheapest_or
     """Plan a model without evidence. The spin `last` becomes a root, on which backward passes can condition."""
     rounds, edges = contract(model.n_states, [group.scopes for group in model.groups], last)
     core_spins, edges = number_spins(edges)
-    if len(core_spins):
-        core_spins = core_spins[ordering(model.n_states[core_spins], edges.T, limit)]
-        core_spins = core_spins[np.argsort(core_spins == last, kind="stable")]
-    return Plan(*wire(model, rounds, core_spins.astype(np.int32)))
+    if not len(core_spins):
+        return Plan(*wire(model, rounds, core_spins)[:2], None)
+    from spinbp.planning.core import Core
+
+    core_spins = core_spins[ordering(model.n_states[core_spins], edges.T, limit)].astype(np.int32)
+    core_spins = core_spins[np.argsort(core_spins == last, kind="stable")]
+    batched, pools, tables = wire(model, rounds, core_spins)
+    return Plan(batched, pools, Core(core_spins, model.n_states[core_spins].tolist(), tables))

@@ -13,7 +13,6 @@ import numpy as np
 from spinbp.arrays import Ints
 from spinbp.factors import Table
 from spinbp.model import Model
-from spinbp.planning.core import Core
 from spinbp.planning.core_tables import CoreTables
 from spinbp.planning.sorting import distinct_columns, gather, sort_by, sort_columns, split_by_column
 from spinbp.planning.steps import Axes, Feed, Pool, Port, Shape, Step
@@ -21,13 +20,12 @@ from spinbp.planning.steps import Axes, Feed, Pool, Port, Shape, Step
 _LARGEST_POOLED_FACTOR = 256
 
 
-def wire(model: Model, rounds: list[Ints], core_spins: Ints) -> tuple[list[Step], dict[Shape, Pool], Core | None]:
+def wire(model: Model, rounds: list[Ints], core_spins: Ints) -> tuple[list[Step], dict[Shape, Pool], CoreTables]:
     wiring = _Wiring(model, rounds, core_spins)
     for index in range(len(model.groups)):
         wiring.feed(index)
     pools = wiring.connect_messages()
-    core = Core(core_spins, model.n_states[core_spins].tolist(), wiring.core_tables) if len(core_spins) else None
-    return wiring.steps, pools, core
+    return wiring.steps, pools, wiring.core_tables
 
 
 class _Wiring:

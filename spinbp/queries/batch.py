@@ -8,6 +8,7 @@ import numpy as np
 
 from spinbp.arrays import Floats, Ints
 from spinbp.engine.forward import Instances
+from spinbp.engine.machine import keep_heap
 from spinbp.engine.solver import Solver
 from spinbp.model import Model
 from spinbp.planning.memory import MemoryLimit
@@ -28,6 +29,7 @@ def sweep_many(
     The models have the same spins and kinds of factor, and neither evidence nor offset. Forests lie side by side in one
     plan, and models with one graph of loops share its plan as lanes. The last plan is kept for the next call.
     """
+    keep_heap()
     measure = _measurer(models, MemoryLimit(max_memory))
     return {**measure(betas, columns), "ground_energy": measure(np.zeros(1), ["ground_energy"])["ground_energy"][:, 0]}
 

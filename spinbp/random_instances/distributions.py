@@ -17,6 +17,8 @@ _LARGEST = MAX_MAGNITUDE / 100
 
 @dataclass(frozen=True)
 class Distribution:
+    """What couplings or fields are drawn from."""
+
     kind: str
     parameters: tuple[float, ...]
 

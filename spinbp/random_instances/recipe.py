@@ -23,6 +23,8 @@ _MAX_AXES = 26
 
 @dataclass(frozen=True)
 class Recipe:
+    """The checked options of `generate`, ready to draw many instances."""
+
     graph: str
     shape: tuple[int, ...]
     """(n,) unless the graph is a grid or a torus."""

@@ -122,7 +122,7 @@ def against_pytoulbar2(instance):
     """Our seconds and the peer's. A peer that was stopped has only to be no lower than we are."""
     peer = peers.solve("pytoulbar2_state", instance, limit=PEER_LIMIT)
     seconds, ground = in_memory(spinbp.ground_state, instance)
-    rounding = abs(ground.energy) if peer.seconds >= PEER_LIMIT else 1e-5
+    rounding = abs(ground.energy) if peer.seconds == np.inf else 1e-5
     agree_on_optimum(instance, ground.energy, ground.state, peer.answer, rounding)
     return seconds, peer.seconds
 
@@ -130,8 +130,8 @@ def against_pytoulbar2(instance):
 @row("grid 20x20 without fields, ground state")
 def grid_ground_state_without_fields():
     ours, theirs = against_pytoulbar2(grid(20, 20, has_fields=False))
-    name = "pytoulbar2, stopped unfinished" if theirs >= PEER_LIMIT else "pytoulbar2"
-    yield faster(ours, name, min(theirs, PEER_LIMIT), times=10)
+    name, theirs = ("pytoulbar2, stopped unfinished", PEER_LIMIT) if theirs == np.inf else ("pytoulbar2", theirs)
+    yield faster(ours, name, theirs, times=10)
 
 
 @row("grid 20x20 with fields, ground state")

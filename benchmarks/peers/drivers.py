@@ -50,7 +50,10 @@ def toulbar2_state(edges, couplings, fields):
 
 
 def pytoulbar2_state(edges, couplings, fields, limit):
-    """The optimum or, after `limit` seconds, the best state so far. Its defaults are many times slower on grids."""
+    """The optimum or, after `limit` CPU seconds, an infinite time and the best state so far.
+
+    Its defaults are many times slower on grids.
+    """
     import pytoulbar2
 
     network = pytoulbar2.CFN(resolution=7, vac=1)
@@ -61,7 +64,7 @@ def pytoulbar2_state(edges, couplings, fields, limit):
     for edge, coupling in zip(edges.tolist(), couplings, strict=True):
         network.AddFunction(edge, (-coupling * PAIR).ravel().tolist())
     seconds, (state, *_) = timed(lambda: network.Solve(timeLimit=limit), repeats=1)
-    return seconds, 2 * np.array(state) - 1
+    return np.inf if network.Option.limited else seconds, 2 * np.array(state) - 1
 
 
 def pgmax(edges, couplings, fields, beta, temperature, iterations):

@@ -14,7 +14,7 @@ from spinbp.engine.machine import in_threads
 from spinbp.engine.matrices import OWN, MatrixProducts
 from spinbp.engine.products import Products
 from spinbp.engine.semirings import Emit, Inputs, MaxSum
-from spinbp.engine.tables import Element, Sink, combiner, identity, scatter
+from spinbp.engine.tables import Element, Sink, combined, combiner, identity, scatter
 from spinbp.model import Model
 from spinbp.planning.cost import kept_bytes
 from spinbp.planning.plan import Plan
@@ -123,10 +123,8 @@ class Elimination:
                 self._constants[part].append(identity(part, (self._instances.size, constants.shape[1])))
             owners = self._instances.owners.take(spins)
             scatter({part: self._constants[part][0]}, self._instances.size, owners, {part: constants})
-        elif len(constants) == 1:
-            self._constants[part].append(constants)
         else:
-            self._constants[part].append(combiner(part).reduce(np.ascontiguousarray(constants.T), axis=1)[None])
+            self._constants[part].append(constants if len(constants) == 1 else combined(part, constants))
 
     @_quiet
     def total(self, part: str) -> Floats:

@@ -14,6 +14,7 @@ import numpy as np
 
 from spinbp.arrays import Bools, Floats, Ints
 from spinbp.engine.conditionals import Choices, Conditional, Gaps, Probabilities
+from spinbp.engine.log_sums import log_sum_exp, softplus
 from spinbp.engine.tables import Element, aligned, least, multiplied
 from spinbp.errors import NoStateError
 from spinbp.factors import Group, Table
@@ -185,16 +186,28 @@ class SumProduct(MaxSum):
         return None if probabilities is None else Probabilities(probabilities)
 
     def _sum_out(self, bucket: Bucket, gaps: Floats, message: Element, emit: Emit, wants_odds: bool) -> Floats | None:
-        if gaps.shape[-1] < self.lanes:
-            # Broadcasting over so short a last axis is three times slower.
-            terms = np.dot(gaps.reshape(-1, 1), -self.rates[None]).reshape(*gaps.shape[:-1], -1)
+        log_weights = bucket.parts.get("log_weight")
+        if log_weights is None and len(gaps) == 2:
+            # As at a leaf, the larger term is 0.
+            is_larger = self._in_every_lane((gaps == 0).astype(float)) if wants_odds else None
+            log_sum, probabilities = softplus(self._exponents(gaps[0] + gaps[1]), is_larger)
         else:
-            terms = gaps * -self.rates
-        if "log_weight" in bucket.parts:
-            terms += bucket.parts["log_weight"]
-        log_sum, probabilities = (_log_sum_of_two if len(terms) == 2 else _log_sum)(terms, wants_odds)
+            terms = self._exponents(gaps)
+            if log_weights is not None:
+                terms += log_weights
+            log_sum, probabilities = log_sum_exp(terms, wants_odds)
         message["log_weight"] = _normalised("log_weight", log_sum, emit)
         return probabilities
+
+    def _exponents(self, gaps: Floats) -> Floats:
+        if gaps.shape[-1] == self.lanes:
+            return gaps * -self.rates
+        # Broadcasting over so short a last axis is three times slower.
+        exponents: Floats = np.dot(gaps.reshape(-1, 1), -self.rates[None])
+        return exponents.reshape(*gaps.shape[:-1], -1)
+
+    def _in_every_lane(self, table: Floats) -> Floats:
+        return table if table.shape[-1] == self.lanes else table.repeat(self.lanes, axis=-1)
 
 
 class Moments(SumProduct):
@@ -222,14 +235,15 @@ class Moments(SumProduct):
             values = aligned(self.spin_values(bucket.spins), (0,), gaps.ndim - 2)
         else:
             values = np.where(gaps == np.inf, 0.0, gaps) if self.has_forbidden else gaps
-        values = values + bucket.parts["mean"] if "mean" in bucket.parts else values
-        mean = (probabilities * values).sum(axis=0)
+        values = self._in_every_lane(values)
+        if "mean" in bucket.parts:
+            values = values + bucket.parts["mean"]
+        mean = _expected(probabilities, values)
         spread = values - mean
         spread *= spread
         if "variance" in bucket.parts:
             spread += bucket.parts["variance"]
-        spread *= probabilities
-        message["variance"] = spread.sum(axis=0)
+        message["variance"] = _expected(probabilities, spread)
         message["mean"] = _normalised("mean", mean, emit)
 
 
@@ -240,31 +254,9 @@ def _normalised(part: str, table: Floats, emit: Emit) -> Floats:
     return table
 
 
-def _log_sum(terms: Floats, wants_odds: bool) -> tuple[Floats, Floats | None]:
-    """ln sum exp over the first axis, and each term's share. The largest is set apart, to keep a tiny rest."""
-    largest = np.maximum.reduce(terms)
-    terms -= largest
-    is_largest = terms == 0
-    weights = np.exp(terms, out=terms)
-    rest = (weights - is_largest).sum(axis=0) + (is_largest.sum(axis=0, dtype=np.int32) - 1)
-    return largest + np.log1p(rest), np.divide(weights, 1 + rest, out=weights) if wants_odds else None
-
-
-def _log_sum_of_two(terms: Floats, wants_odds: bool) -> tuple[Floats, Floats | None]:
-    """`_log_sum` with one exponential in place of two."""
-    first, second = terms
-    largest, rest = np.maximum(first, second), np.minimum(first, second)
-    rest -= largest
-    np.exp(rest, out=rest)
-    total = 1 + rest
-    if wants_odds:
-        np.maximum(rest, terms == largest, out=terms)
-        terms /= total
-    # log1p is twice as slow as log plus what rounding the sum lost.
-    rest -= total - 1
-    rest += np.log(total, out=total)
-    largest += rest
-    return largest, terms if wants_odds else None
+def _expected(probabilities: Floats, values: Floats) -> Floats:
+    expected: Floats = np.einsum("x...,x...->...", probabilities, values)
+    return expected
 
 
 def _extremes(group: Group) -> tuple[float, bool]:

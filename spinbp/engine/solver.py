@@ -84,8 +84,10 @@ class Solver:
         lanes = max(_LANES_ON_LARGE_GRAPHS, _ENTRIES_PER_RUN // entries, len(steps) // 16)
         lanes = min(lanes, BLOCK_ENTRIES // max(1, widest))
         lanes = lanes if lanes >= _LANES_ON_LARGE_GRAPHS else 1
-        threads = min(threads or cores(), n_betas, ceil(entries * n_betas / _ENTRIES_WORTH_A_THREAD))
+        runs = ceil(n_betas / min(lanes, _LANES_ON_LARGE_GRAPHS))
+        threads = min(threads or cores(), runs, ceil(entries * n_betas / _ENTRIES_WORTH_A_THREAD))
         lanes = ceil(n_betas / (threads * ceil(n_betas / (threads * lanes))))
+        lanes += lanes % 2 if lanes > 1 else 0  # messages are absorbed two lanes at a time
         # Ample room spares costing the fall-back to logarithms, which on a long core takes longer than the run.
         if matrices and self.limit.allows(_AMPLE * threads * self._cost(matrices, lanes, 0).bytes):
             return lanes, threads

@@ -16,6 +16,7 @@ from spinbp.planning.steps import Axes
 Element = dict[str, Floats]
 
 _CROWD = 16
+_FOLDS = 16
 
 
 def combiner(part: str) -> np.ufunc:
@@ -64,6 +65,16 @@ def least(table: Floats) -> Floats:
     return lowest
 
 
+def combined(part: str, constants: Floats) -> Floats:
+    """(1, lane): the product of constants (bucket, lane). NumPy sums pairwise along a contiguous axis only."""
+    reduce, (n_buckets, lanes) = combiner(part).reduce, constants.shape
+    if lanes > 1 and n_buckets > _FOLDS:
+        folded = n_buckets - n_buckets % _FOLDS
+        constants = np.concatenate([reduce(constants[:folded].reshape(_FOLDS, -1, lanes)), constants[folded:]])
+    total: Floats = reduce(np.ascontiguousarray(constants.T), axis=1)
+    return total[None]
+
+
 class Sink:
     """Multiplies tables into the rows of a pool. Those that crowd into one row are combined pairwise, as at a hub."""
 
@@ -100,13 +111,16 @@ def _uncrowded(rows: Ints, element: Element) -> tuple[Ints, Element]:
 
 def scatter(pool: Element, n_rows: int, rows: Ints, element: Element) -> None:
     """Multiply each table into its row of the pool, one after another."""
-    indices: dict[tuple[int, ...], Ints] = {}
+    indices: dict[tuple[int, int], Ints] = {}
     for part, table in element.items():
         *states, _, lanes = table.shape
         if part not in pool:
             pool[part] = identity(part, (*states, n_rows, lanes), table.dtype)
-        if table.shape not in indices:
-            # ufunc.at is fast on flat arrays only.
-            index = np.arange(0, prod(states) * n_rows, n_rows)[:, None] + rows
-            indices[table.shape] = (index[..., None] * lanes + np.arange(lanes) if lanes > 1 else index).ravel()
-        combiner(part).at(pool[part].ravel(), indices[table.shape], table.ravel())
+        # ufunc.at is fast on flat arrays only, and adds two lanes at a time as one complex number.
+        target, values = pool[part].ravel(), table.ravel()
+        if lanes % 2 == 0 and combiner(part) is np.add:
+            target, values, lanes = target.view(complex), values.view(complex), lanes // 2
+        if (layout := (prod(states), lanes)) not in indices:
+            index = (rows[:, None] * np.intp(lanes) + np.arange(lanes)).ravel() if lanes > 1 else rows
+            indices[layout] = (np.arange(0, len(target), n_rows * lanes)[:, None] + index).ravel()
+        combiner(part).at(target, indices[layout], values)

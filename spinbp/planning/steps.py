@@ -94,8 +94,11 @@ class Step(NamedTuple):
         return prod(self.message_shape)
 
     def block_size(self, lanes: int) -> int:
-        """Buckets per block: enough for a long inner loop, or else one, which leaves that loop to the states."""
-        size = BLOCK_ENTRIES // (self.entries * lanes)
+        """Buckets per block: enough for a long inner loop, or else one, which leaves that loop to the states.
+
+        Blocks of lanes are twice as large, as runs on other threads then wait less often for the interpreter.
+        """
+        size = BLOCK_ENTRIES * min(lanes, 2) // (self.entries * lanes)
         if lanes == 1 and size < 32:
             size = 32 if size >= 8 else 1
         return max(1, min(size, self.n_buckets))

@@ -1,0 +1,54 @@
+"""ln sum exp, and each term's share of the sum. The largest term is set apart, so that a tiny rest keeps its digits.
+
+These functions overwrite their arguments.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from spinbp.arrays import Floats
+
+
+def log_sum_exp(terms: Floats, wants_shares: bool) -> tuple[Floats, Floats | None]:
+    """Over the first axis. Two terms take one exponential."""
+    if len(terms) == 2:
+        largest, rest = np.maximum(*terms), np.minimum(*terms)
+        rest -= largest
+        log_sum, shares = softplus(rest, np.equal(terms, largest, out=terms) if wants_shares else None)
+        log_sum += largest
+        return log_sum, shares
+    largest = np.maximum.reduce(terms)
+    terms -= largest
+    weights = np.exp(terms, out=terms)
+    ones = np.floor(weights)
+    rest = ones.sum(axis=0) - 1
+    rest += np.subtract(weights, ones, out=ones).sum(axis=0)
+    shares = np.divide(weights, 1 + rest, out=weights) if wants_shares else None
+    return largest + _log1p(rest), shares
+
+
+def softplus(smaller: Floats, is_larger: Floats | None) -> tuple[Floats, Floats | None]:
+    """Of the two terms 0 and `smaller`. For their shares, `is_larger` (2, ...) holds 1 where a term is 0, else 0."""
+    rest, shares = np.exp(smaller, out=smaller), None
+    if is_larger is not None:
+        shares = np.maximum(is_larger, rest, out=is_larger)
+        shares /= 1 + rest
+    return _log1p(rest), shares
+
+
+def _log1p(rest: Floats) -> Floats:
+    """Where that is faster, as the logarithm of the sum plus what rounding the sum lost."""
+    if _has_vectorised_log1p():
+        return np.log1p(rest, out=rest)
+    total = 1 + rest
+    rest -= total - 1
+    rest += np.log(total, out=total)
+    return rest
+
+
+@cache
+def _has_vectorised_log1p() -> bool:
+    """NumPy has one for AVX-512. Without it, log1p takes over twice as long as log."""
+    loops = np.lib.introspect.opt_func_info("^log1p$", "float64").get("log1p", {})
+    return any(not loop["current"].startswith("baseline") for loop in loops.values())

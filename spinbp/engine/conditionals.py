@@ -56,23 +56,33 @@ class Probabilities(NamedTuple):
             is_second: Bools = uniform >= table[0].take(columns)
             return is_second.view(np.int8)
         if columns.size < table.shape[1]:
-            table, columns = table.take(columns.ravel(), axis=1), np.arange(columns.size).reshape(columns.shape)
-        return search_cumulative(table, columns, uniform)
+            return draw_each(table.take(columns, axis=1), uniform)
+        return _draw_by_bisection(table, columns, uniform)
 
 
 Conditional = Choices | Gaps | Probabilities
 
 
-def search_cumulative(weights: Floats, columns: Ints, uniform: Floats) -> Ints:
-    """Draw from columns of weights (state, column) by bisection. A state of weight 0 is never drawn."""
+def draw_each(weights: Floats, uniform: Floats) -> Ints:
+    """One draw from each column of weights (state, column...)."""
+    drawn: Ints = (uniform >= _cumulative(weights)).sum(axis=0)
+    return drawn
+
+
+def _draw_by_bisection(weights: Floats, columns: Ints, uniform: Floats) -> Ints:
     n_states, n_columns = weights.shape
-    cumulative = np.cumsum(weights, axis=0)
-    cumulative /= cumulative[-1]
-    drawn = np.zeros(columns.shape, dtype=np.intp)
+    cumulative, drawn = _cumulative(weights), np.zeros(columns.shape, dtype=np.intp)
     for bit in reversed(range((n_states - 1).bit_length())):
         probe = np.minimum(drawn + (2**bit - 1), n_states - 1)
         drawn += (uniform >= cumulative.take(probe * n_columns + columns)) * 2**bit
     return drawn
+
+
+def _cumulative(weights: Floats) -> Floats:
+    """It ends at exactly 1, so a state of weight 0 is never drawn."""
+    cumulative = np.cumsum(weights, axis=0)
+    cumulative /= cumulative[-1]
+    return cumulative
 
 
 def state_type(n_states: int) -> np.dtype[np.signedinteger]:

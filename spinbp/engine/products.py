@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spinbp.arrays import Floats, Ints
-from spinbp.engine.conditionals import Joint, search_cumulative
+from spinbp.engine.conditionals import Joint, draw_each
 from spinbp.engine.tables import summed_onto
 from spinbp.planning.steps import Axes, Shape, Step
 
@@ -88,7 +88,7 @@ class Stage(NamedTuple):
         large = self.larges[bucket][0]
         t, n, r = np.unravel_index(columns, (self.layout.t, self.layout.n, large.shape[-1]))
         weights = self.layout.as_local(self.small)[:, :, t, n, bucket, 0] * large[t, :, r].T
-        return search_cumulative(weights.reshape(-1, len(columns)), np.arange(len(columns)), uniform)
+        return draw_each(weights.reshape(-1, len(columns)), uniform)
 
 
 class Products(NamedTuple):

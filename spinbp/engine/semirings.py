@@ -78,7 +78,7 @@ class MaxSum:
         shift = self._shift(energies)
         element = {"energy": energies - shift}
         if self.judges_ties and isinstance(group, Table):
-            element["size"] = np.expand_dims(np.abs(shift) + group.as_weights, tuple(range(len(group.shape))))
+            element["size"] = (np.abs(shift) + group.as_weights)[(None,) * len(group.shape)]
         return element, shift
 
     def eliminate(self, step: Step, block: slice, inputs: Inputs, emit: Emit) -> tuple[Element, Conditional | None]:
@@ -88,7 +88,7 @@ class MaxSum:
             return multiplied(inputs, rank), None
         # The terms on the spin alone are normalised first, lest a large sum of them swamp a coupling.
         own = multiplied([entry for entry in inputs if len(entry[0]) == 1], rank)
-        own_size, own_shift = own.pop("size", 0.0), np.zeros((len(spins), 1))
+        own_size, own_shift = own.pop("size", None), np.zeros((len(spins), 1))
         if "energy" in own:
             own_shift = self._shift(own["energy"])
             own["energy"] = own["energy"] - own_shift
@@ -101,7 +101,7 @@ class MaxSum:
         message, is_best = {"energy": best - shift}, None
         if self.judges_ties:
             is_best, size = self._judge_ties(parts, best, own_size, own_shift)
-            message["size"] = np.expand_dims(size + shift, tuple(range(rank - 1)))
+            message["size"] = (size + shift)[(None,) * (rank - 1)]
         return message, self.carry(Bucket(spins, parts, best, is_best), message, emit)
 
     def carry(self, bucket: Bucket, message: Element, emit: Emit) -> Conditional | None:
@@ -123,16 +123,15 @@ class MaxSum:
             raise NoStateError
         return shift
 
-    def _judge_ties(self, parts: Element, best: Floats, own: Floats | float, shift: Floats) -> tuple[Bools, Floats]:
+    def _judge_ties(self, parts: Element, best: Floats, own_size: Floats | None, shift: Floats) -> tuple[Bools, Floats]:
         """Which entries tie with the best, and the size that the message inherits.
 
         Rounding in far parts of the graph is common to all entries, so inherited sizes are capped, and those of the
         spin alone are dropped when it takes one state whatever its neighbours do.
         """
         cap = _MOST_INHERITED_TERMS * self.largest_term
-        own = np.minimum(np.reshape(own, np.shape(own)[-2:]), cap) + np.minimum(shift, cap + shift / 8)
-        inherited = parts.pop("size", 0.0)
-        inherited = np.minimum(np.reshape(inherited, np.shape(inherited)[-2:]), cap)
+        own = _capped(own_size, cap) + np.minimum(shift, cap + shift / 8)
+        inherited = _capped(parts.pop("size", None), cap)
         is_best = parts["energy"] <= best * (1 + TIE) + TIE * (own + inherited)
         if self.has_forbidden:
             is_best &= best < np.inf
@@ -245,6 +244,11 @@ class Moments(SumProduct):
             spread += bucket.parts["variance"]
         message["variance"] = _expected(probabilities, spread)
         message["mean"] = _normalised("mean", mean, emit)
+
+
+def _capped(size: Floats | None, cap: float) -> Floats | float:
+    """(bucket, lane)"""
+    return 0.0 if size is None else np.minimum(size.reshape(size.shape[-2:]), cap)
 
 
 def _normalised(part: str, table: Floats, emit: Emit) -> Floats:

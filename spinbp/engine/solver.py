@@ -79,7 +79,7 @@ class Solver:
         """The lanes in a run, and the runs at a time."""
         matrices = self._matrices(semiring)
         steps = self.plan.steps(fused=matrices is not None)
-        entries = max(1, sum(step.entries * step.n_buckets for step in steps))
+        entries = max(1, self.plan.load(fused=matrices is not None).entries)
         widest = max((step.entries // (_CHAIN_ALLOWANCE if step.chain else 1) for step in steps), default=1)
         lanes = max(_LANES_ON_LARGE_GRAPHS, _ENTRIES_PER_RUN // entries, len(steps) // 16)
         lanes = min(lanes, BLOCK_ENTRIES // max(1, widest))
@@ -101,8 +101,7 @@ class Solver:
     def _cost(self, algebra: MaxSum | MatrixProducts, lanes: int, reserve: float) -> Cost:
         """The first cost that fits, which recomputes least, or else the smallest."""
         tried = []
-        steps = self.plan.steps(fused=isinstance(algebra, MatrixProducts))
-        for cost in costs(self.plan, steps, algebra.footprint, lanes):
+        for cost in costs(self.plan, algebra.footprint, lanes, fused=isinstance(algebra, MatrixProducts)):
             tried.append(Cost(cost.bytes + reserve, cost.segment))
             if self.limit.allows(tried[-1].bytes):
                 break
@@ -115,6 +114,6 @@ class Solver:
         if not self.limit.allows(cost.bytes):
             raise MemoryLimitError(width(self.model, self.plan), cost.bytes, self.limit, remedy)
         run = Elimination(self.model, self.plan, semiring, matrices, cost.segment, self.instances)
-        with progress.task("Solving", sum(step.entries * step.n_buckets for step in run.steps)) as advance:
+        with progress.task("Solving", self.plan.load(fused=matrices is not None).entries) as advance:
             run.run(advance)
         return run

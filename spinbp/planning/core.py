@@ -9,14 +9,11 @@ import numpy as np
 
 from spinbp.arrays import Ints
 from spinbp.planning.core_tables import CoreTables, Scope
-from spinbp.planning.steps import Chain, Feed, Link, Port, Step
+from spinbp.planning.repeats import Repeats
+from spinbp.planning.steps import Feed, Link, Port, Step
 
 _LARGEST_OPERATOR = 1024
 _MOST_CONTRACTED = 32
-_LARGEST_REPEATED = 2**13
-_LARGEST_CHAIN = 2**18
-_CHAIN_PER_SPIN = 32
-"""So that a small model needs little memory."""
 
 _Message = tuple[Scope, Link]
 _Input = tuple[Scope, Feed | Port | Link]
@@ -30,7 +27,7 @@ class Core(NamedTuple):
     def steps(self, first_index: int, *, fused: bool) -> list[Step]:
         """A step for each spin or, `fused`, for each run of buckets that pass one message along: a matrix product.
 
-        Runs that repeat earlier ones, as on a strip, then share a step as a chain.
+        Runs that repeat earlier ones, as on a strip, are copied from those or, `fused`, share a step as a chain.
         """
         return _Builder(self, first_index, fused).build()
 
@@ -53,23 +50,13 @@ class _Run:
         self.message.remove(spin)
 
 
-class _Pattern(NamedTuple):
-    """A step that serves wherever the same message meets the same tables. `scope` counts from its first spin."""
-
-    step: Step
-    origin: int
-    scope: Scope
-    successors: dict[bytes, "_Pattern"]
-    """The patterns that take its message, by the kinds of their spins."""
-
-
 class _Builder:
     def __init__(self, core: Core, first_index: int, fused: bool) -> None:
         self.core, self.first_index, self.fused = core, first_index, fused
         self.steps: list[Step] = []
         self.runs_at: defaultdict[int, list[_Run]] = defaultdict(list)
         self.is_awaited = bytearray(len(core.spins)) + b"\1"
-        self.patterns: defaultdict[tuple[Scope, Scope], dict[bytes, _Pattern]] = defaultdict(dict)
+        self.repeats = Repeats(*core)
 
     def build(self) -> list[Step]:
         spin = 0
@@ -80,7 +67,7 @@ class _Builder:
             local = {spin}.union(*[scope for scope, _ in small])
             if run.spins and not (self._can_extend(run, local) and (run.large or not arriving)):
                 run = _Run(self._close(run))
-                if self.fused and not arriving and (further := self._chain(run, spin)) > spin:
+                if not arriving and (further := self._repeat(run, spin)) > spin:
                     spin = further
                     continue
             run.extend(spin, small, local)
@@ -134,62 +121,38 @@ class _Builder:
         if n_eliminated > 1:
             entries = max(prod(shape[:n_local]), prod(shape[n_eliminated:]), self._entries(large))
         step = Step(self.core.spins.take(scope)[:, None], shape, n_eliminated, feeds, ports, links, n_local, entries)
-        if self.fused:
-            self._remember(step, scope, large)
+        self.repeats.remember(step, scope, large)
         return scope[n_eliminated:], self._add(step)
 
     def _add(self, step: Step) -> Link:
         self.steps.append(step)
         return Link(self.first_index + len(self.steps) - 1, ())
 
-    def _remember(self, step: Step, scope: Scope, large: Scope) -> None:
-        """Make a pattern of a small step that takes one message and passes it to the very next spin."""
-        origin, stop = min(scope), min(scope) + step.eliminated
-        is_plain = len(step.links) == 1 and not step.feeds and step.entries <= _LARGEST_REPEATED
-        if is_plain and max(scope[: step.eliminated]) < stop and stop in scope:
-            successors = self._takers(scope[step.eliminated :], stop)
-            pattern = _Pattern(step, origin, tuple(spin - origin for spin in scope), successors)
-            if 0 not in (kinds := self.core.tables.kinds[origin:stop]):
-                self._takers(large, origin)[kinds] = pattern
-
-    def _takers(self, message: Scope, origin: int) -> dict[bytes, _Pattern]:
-        return self.patterns[tuple(spin - origin for spin in message), tuple(self.core.n_states[s] for s in message)]
-
-    def _matches(self, message: Scope, spin: int) -> Iterator[tuple[_Pattern, int]]:
-        """The patterns that follow one another from a spin on, with where each starts, until another message joins."""
-        takers, kinds = self._takers(message, spin), self.core.tables.kinds
-        end, room = self.is_awaited.find(1, spin + 1), min(_LARGEST_CHAIN, _CHAIN_PER_SPIN * len(kinds))
-        while room > 0:
-            for stop in range(min(spin + _MOST_CONTRACTED.bit_length() - 1, end), spin, -1):
-                if pattern := takers.get(kinds[spin:stop]):
-                    break
-            else:
-                return
-            yield pattern, spin
-            spin, takers, room = stop, pattern.successors, room - pattern.step.entries
-
-    def _chain(self, run: _Run, spin: int) -> int:
-        """Take the run's message through as many patterns as fit, in one step. Returns the first spin left."""
+    def _repeat(self, run: _Run, spin: int) -> int:
+        """Take the run's message through steps that recur, until another joins it. Returns the first spin left."""
         assert run.large
-        origins: defaultdict[int, list[int]] = defaultdict(list)
-        patterns, sequence = {}, []
-        for pattern, origin in self._matches(run.large[0], spin):
-            patterns[pattern.origin] = pattern
-            origins[pattern.origin].append(origin)
-            sequence.append(pattern.origin)
-        if not sequence:
+        message, link = run.large
+        if not (repeat := self.repeats.find(message, spin, self.is_awaited.find(1, spin + 1))):
             return spin
-        steps = {key: self._repeated(patterns[key], np.array(starts)) for key, starts in origins.items()}
-        entries, last = sum(step.entries * step.n_buckets for step in steps.values()), pattern.step
-        step = Step(
-            last.scope[:1], last.message_shape, 0, [], [], [run.large[1]], 0, entries, None, Chain(steps, sequence)
-        )
-        self._pass_on(_Run((tuple(origin + offset for offset in pattern.scope[last.eliminated :]), self._add(step))))
-        return origin + last.eliminated
+        steps, sequence = repeat.chain
+        if self.fused:
+            entries, last = sum(step.entries * step.n_buckets for step in steps.values()), steps[sequence[-1]]
+            scope = last.scope[:1, :1]
+            link = self._add(Step(scope, last.message_shape, 0, [], [], [link], 0, entries, None, repeat.chain))
+        else:
+            buckets = {key: _buckets(step) for key, step in steps.items()}
+            for key in sequence:
+                step, (scope, ports) = steps[key], next(buckets[key])
+                links = [Link(link.step, step.links[0].axes)]
+                link = self._add(Step(scope, step.shape, 1, [], ports, links, step.n_local, step.entries))
+        self._pass_on(_Run((repeat.message, link)))
+        return repeat.stop
 
-    def _repeated(self, pattern: _Pattern, origins: Ints) -> Step:
-        ports = [self.core.tables.moved(port, pattern.origin, origins) for port in pattern.step.ports]
-        return pattern.step._replace(scope=self.core.spins.take(np.add.outer(pattern.scope, origins)), ports=ports)
+
+def _buckets(step: Step) -> Iterator[tuple[Ints, list[Port]]]:
+    """The scope and the ports of each bucket of a repeated step."""
+    ports = [[Port(pool, axes, row) for row in np.asarray(rows).tolist()] for pool, axes, rows in step.ports]
+    return ((scope, own) for scope, *own in zip(step.scope.T[..., None], *ports, strict=True))
 
 
 def _longest_stretch_last(scope: Scope, local: set[int]) -> list[int]:

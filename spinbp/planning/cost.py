@@ -29,29 +29,29 @@ class Cost(NamedTuple):
     """The most that is kept for the backward pass at a time. Earlier segments are recomputed from checkpoints."""
 
 
-def costs(plan: Plan, steps: list[Step], footprint: Footprint, lanes: int) -> Iterator[Cost]:
+def costs(plan: Plan, footprint: Footprint, lanes: int, *, fused: bool) -> Iterator[Cost]:
     """The cost with every table kept, and then with ever shorter segments."""
+    steps, load = plan.steps(fused=fused), plan.load(fused=fused)
     pooled = sum(pool.rows * (prod(shape) + 1) for shape, pool in plan.pools.items())
-    fixed = _BYTES_AT_LEAST + _BYTES_PER_STEP * len(steps) + pooled * lanes * footprint.message
-    fixed += _BYTES_PER_PLANNED_SPIN * sum(step.n_buckets for step in steps)
-    linked, busiest, kept = [], 0, []
-    live = 0
-    for step in steps:
-        linked.append(live * lanes * footprint.message)
-        in_hand = step.block_size(lanes) * step.threads(lanes)
-        busiest = max(busiest, linked[-1] + step.entries * in_hand * lanes * footprint.work)
-        kept.append(kept_bytes(step, step.n_buckets, footprint, lanes))
-        live -= sum(steps[link.step].message_entries for link in step.links)
-        live += step.message_entries if step.rows is None and step.message_shape else 0
-    segment = sum(kept)
+    fixed = _BYTES_AT_LEAST + _BYTES_PER_STEP * len(steps) + _BYTES_PER_PLANNED_SPIN * load.buckets
+    fixed += pooled * lanes * footprint.message
+    busiest = lanes * max(
+        (
+            waiting * footprint.message + step.entries * step.block_size(lanes) * step.threads(lanes) * footprint.work
+            for step, waiting in load.peaks
+        ),
+        default=0,
+    )
+    segment = load.entries * lanes * footprint.kept
     yield Cost(fixed + busiest + segment, inf)
-    largest = max((kept_bytes(step, step.block_size(lanes), footprint, lanes) for step in steps), default=0)
+    largest = max((kept_bytes(step, step.block_size(lanes), footprint, lanes) for step, _ in load.peaks), default=0)
+    kept = [kept_bytes(step, step.n_buckets, footprint, lanes) for step in steps]
     while segment > largest:
         segment = max(segment / 2, largest)
         checkpoints, held = 0, 0.0
-        for size, checkpoint in zip(kept, linked, strict=True):
+        for size, waiting in zip(kept, load.waiting, strict=True):
             if held + size > segment:
-                checkpoints, held = checkpoints + checkpoint, 0
+                checkpoints, held = checkpoints + waiting * lanes * footprint.message, 0
             held += size
         yield Cost(fixed + busiest + segment + checkpoints, segment)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from math import prod
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -20,12 +20,39 @@ Ordering = Callable[[Ints, Ints, MemoryLimit], Ints]
 """From a core's numbers of states and its edges (edge, 2), to the order in which its spins are eliminated."""
 
 
+class Load(NamedTuple):
+    """The sizes of a list of steps, whatever the question."""
+
+    buckets: int
+    entries: int
+    waiting: list[int]
+    """The entries of the linked messages in hand as each step starts."""
+    peaks: list[tuple[Step, int]]
+    """A step of each size, with the most entries that wait beside it."""
+
+    @classmethod
+    def of(cls, steps: list[Step]) -> "Load":
+        buckets = entries = live = 0
+        waiting, sent = [], []
+        peaks: dict[tuple[int, int], tuple[Step, int]] = {}
+        for step in steps:
+            size = step.n_buckets, step.entries
+            buckets, entries = buckets + size[0], entries + prod(size)
+            if size not in peaks or live > peaks[size][1]:
+                peaks[size] = step, live
+            waiting.append(live)
+            sent.append(step.message_entries if step.rows is None and step.message_shape else 0)
+            live += sent[-1] - sum(sent[link.step] for link in step.links)
+        return cls(buckets, entries, waiting, list(peaks.values()))
+
+
 class Plan:
     """The batched steps of the contraction, the pools that absorb their messages, and the core that they leave."""
 
     def __init__(self, batched: list[Step], pools: dict[Shape, Pool], core: "Core | None") -> None:
         self.batched, self.pools, self.core = batched, pools, core
         self._steps: dict[bool, list[Step]] = {}
+        self._loads: dict[bool, Load] = {}
 
     def steps(self, *, fused: bool = False) -> list[Step]:
         if self.core is None:
@@ -33,6 +60,11 @@ class Plan:
         if fused not in self._steps:
             self._steps[fused] = self.batched + self.core.steps(len(self.batched), fused=fused)
         return self._steps[fused]
+
+    def load(self, *, fused: bool) -> Load:
+        if fused not in self._loads:
+            self._loads[fused] = Load.of(self.steps(fused=fused))
+        return self._loads[fused]
 
 
 def cheapest_order(n_states: Ints, edges: Ints, limit: MemoryLimit) -> Ints:

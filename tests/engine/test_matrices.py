@@ -49,6 +49,13 @@ def test_backward_passes_along_a_chain(columns, flaws):
     assert_allclose(energy, truth.energy, rtol=1e-12)
     samples = spinbp.sample(model, 0.7, 2000, seed=0).samples
     assert np.abs(samples.mean(axis=0) - found.magnetization).max() < 5 / np.sqrt(2000)
-    spin = model.n_spins // 2
-    correlation = spinbp.marginals(model, 0.7, correlate=spin).correlation
-    assert np.abs(samples[:, spin] @ samples / 2000 - correlation).max() < 5 / np.sqrt(2000)
+
+
+@pytest.mark.parametrize("beta", [0.7, 500.0])
+@pytest.mark.parametrize("flaws", [0.0, 0.02])
+@pytest.mark.parametrize("spin", [0, 301, 594])
+def test_correlations_along_a_chain_match_those_of_clamping(spin, flaws, beta):
+    model = model_of(flawed_strip(4, None, flaws))
+    found = spinbp.marginals(model, beta, correlate=spin)
+    down, up = (spinbp.marginals(model.clamped({spin: state}), beta).magnetization for state in (-1, 1))
+    assert_allclose(found.correlation, found.probabilities[spin] @ [-down, up], rtol=0, atol=1e-12)

@@ -43,3 +43,8 @@ def test_a_strip_runs_as_a_few_chains(columns):
 def test_a_ladder_folds_around_a_spin_that_must_come_last():
     solver = Solver.of(spinbp.ising(grid_edges(20_000, 2), 1.0), last=12_345)
     assert len(solver.plan.steps()) < 300
+
+
+def test_a_strip_runs_as_chains_around_a_spin_that_must_come_last():
+    solver = Solver.of(spinbp.ising(grid_edges(1000, 4), 1.0), last=21)
+    assert len(solver.plan.steps(fused=True)) < 150

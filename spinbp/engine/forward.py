@@ -10,11 +10,11 @@ import numpy as np
 
 from spinbp.arrays import Floats, Ints
 from spinbp.engine.conditionals import Conditional
-from spinbp.engine.machine import in_threads
 from spinbp.engine.matrices import OWN, MatrixProducts
 from spinbp.engine.products import Products
 from spinbp.engine.semirings import Emit, Inputs, MaxSum
 from spinbp.engine.tables import Element, Sink, combined, combiner, identity, scatter
+from spinbp.machine import in_threads
 from spinbp.model import Model
 from spinbp.planning.cost import kept_bytes
 from spinbp.planning.plan import Plan

@@ -73,9 +73,11 @@ class MatrixProducts:
         return self._packed(step, message, emit), Products(stages, sequence) if self.semiring.keeps else None
 
     def _small(self, step: Step, inputs: Inputs) -> Element:
-        """The product of the inputs on the local axes."""
-        unit = np.ones((1,) * (step.n_local + 2))
-        return multiplied(inputs, step.n_local, {"weight": unit, "floor": unit - 1})
+        """The product of the inputs on the local axes. Each half spans few of those, so one product has full size."""
+        rank, half = step.n_local, len(inputs) // 2
+        unit = np.ones((1,) * (rank + 2))
+        first = multiplied(inputs[:half], rank, {"weight": unit, "floor": unit - 1})
+        return multiplied([(tuple(range(rank)), multiplied(inputs[half:], rank))], rank, first)
 
     def _operators(self, layout: Layout, small: Element) -> list[Floats]:
         return [layout.as_operators(small["weight"])]

@@ -9,9 +9,9 @@ import numpy as np
 from spinbp import progress
 from spinbp.arrays import Floats
 from spinbp.engine.forward import Elimination, Instances
-from spinbp.engine.machine import cores, in_threads, keep_heap
 from spinbp.engine.matrices import MatrixProducts, UnsafeError, matrices_for
 from spinbp.engine.semirings import MaxSum
+from spinbp.machine import cores, in_threads, keep_heap
 from spinbp.model import Model, check_model
 from spinbp.planning.cost import Cost, costs, width
 from spinbp.planning.memory import MemoryLimit, MemoryLimitError

@@ -11,8 +11,8 @@ import numpy as np
 from spinbp import progress
 from spinbp.arrays import Bools, Floats, Ints
 from spinbp.checks import whole_number
-from spinbp.engine.machine import cores, keep_heap
 from spinbp.ensembles.population import Lattice, Population
+from spinbp.machine import cores, keep_heap
 from spinbp.queries.arguments import checked_betas
 from spinbp.random_instances import checked_seed
 from spinbp.random_instances.distributions import Distribution

@@ -5,9 +5,9 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
-from spinbp.engine.machine import Result, Task
 from spinbp.ensembles.pool import in_order
 from spinbp.errors import InputError, SpinBPError
+from spinbp.machine import Result, Task
 
 _SECONDS_TO_CONNECT = 4
 _TASKS_UNDER_WAY = 1024

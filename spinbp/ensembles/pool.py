@@ -16,8 +16,8 @@ from subprocess import PIPE, Popen
 from threading import Thread
 from typing import Any
 
-from spinbp.engine.machine import Result, Task
 from spinbp.errors import SpinBPError
+from spinbp.machine import Result, Task
 
 _TASKS_PER_WORKER = 8
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")

@@ -5,6 +5,7 @@ neighbours and joins those. With a higher limit on neighbours the same rounds fo
 """
 
 from collections.abc import Iterable
+from functools import partial
 from itertools import combinations
 from math import log
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spinbp.arrays import Bools, Ints
-from spinbp.planning.sorting import gather
+from spinbp.planning.sorting import by_blocks, gather, sort_by, sorted_pairs
 
 LARGEST_RANK = 8
 """The most spins in a batched bucket."""
@@ -60,7 +61,6 @@ class _Graph:
         self.most_states = int(n_states.max(initial=2))
         self.edges: dict[int, Ints] = {2: np.empty((2, 0), dtype=np.int32)}
         self.rounds: list[Ints] = []
-        self._is_blocked = np.zeros(len(n_states), dtype=bool)
         for scope in scopes:
             if scope.shape[1] > 1:
                 self._add(np.ascontiguousarray(scope.T, dtype=np.int32))
@@ -82,19 +82,14 @@ class _Graph:
         """Take from each hyperedge one spin that no other holds, largest hyperedges first."""
         removed = 0
         for arity in range(min(max(self.edges), LARGEST_RANK), 1, -1):
-            if arity not in self.edges:
+            if arity not in self.edges or not (edges := self.edges[arity]).size:
                 continue
-            edges = self.edges[arity]
-            is_leaf = gather(self.degree, edges) == 1
-            if self.last is not None:
-                is_leaf &= edges != self.last
-            has_leaf = is_leaf.any(axis=0)
-            if not len(raked := np.flatnonzero(has_leaf)):
+            parts = zip(*by_blocks(partial(self._split_off_leaves, edges), edges.shape[1]), strict=True)
+            buckets, self.edges[arity] = (np.concatenate(blocks, axis=1) for blocks in parts)
+            if not buckets.size:
                 continue
-            buckets = _to_front(edges.take(raked, axis=1), is_leaf.take(raked, axis=1))
-            self.edges[arity] = edges.compress(~has_leaf, axis=1)
             self.rounds.append(buckets)
-            removed += len(raked)
+            removed += buckets.shape[1]
             if arity == 2:
                 self._count(buckets[1], -1)
             else:
@@ -109,7 +104,8 @@ class _Graph:
         if not len(used := np.flatnonzero(is_used)):
             return 0
         self.edges[2] = edges.compress(~is_used, axis=1)
-        spins, neighbours = self._distinct(_to_front(edges.take(used, axis=1), is_chosen.take(used, axis=1)), ends=1)
+        spokes = np.stack(sort_by(*_to_front(edges.take(used, axis=1), is_chosen.take(used, axis=1))))
+        spins, neighbours = self._distinct(spokes, reach=most_neighbours - 1, ends=1)
         firsts = np.flatnonzero(np.diff(spins, prepend=-1))
         counts = np.diff(firsts, append=len(spins))
         for count in np.flatnonzero(np.bincount(counts)).tolist():
@@ -123,7 +119,10 @@ class _Graph:
         """Compress denser spins, and say whether that leaves next to nothing. Half-way it only widens the graph."""
         self.degree = self.degree.astype(np.int32)
         most = min(_MOST_FOLDED_NEIGHBOURS, int(log(_LARGEST_FOLDED_BUCKET + 1, self.most_states)) - 1)
+        size_at_first = self.size()
         while size := self.size():
+            if size > size_at_first:
+                return False
             degrees = self.degree.take(self.edges[2])
             cheap = next((limit for limit in range(2, most + 1) if 8 * np.count_nonzero(degrees <= limit) > size), 0)
             if not cheap or not self.compress(cheap):
@@ -133,7 +132,7 @@ class _Graph:
 
     def merge_parallel_edges(self) -> int:
         edges = self.edges[2]
-        self.edges[2] = self._distinct(np.stack([edges.min(axis=0), edges.max(axis=0)]), ends=0)
+        self.edges[2] = self._distinct(sorted_pairs(edges.min(axis=0), edges.max(axis=0)), reach=1, ends=0)
         return int(edges.shape[1] - self.edges[2].shape[1])
 
     def expand_hyperedges(self) -> None:
@@ -142,32 +141,48 @@ class _Graph:
             self._join(self.edges.pop(arity))
         self.merge_parallel_edges()
 
+    def _split_off_leaves(self, edges: Ints, block: slice) -> tuple[Ints, Ints]:
+        """The hyperedges of a block that hold a leaf, with that in front, and the others."""
+        edges = edges[:, block]
+        is_leaf = self.degree.take(edges) == 1
+        if self.last is not None:
+            is_leaf &= edges != self.last
+        has_leaf = is_leaf.any(axis=0)
+        raked = np.flatnonzero(has_leaf)
+        return _to_front(edges.take(raked, axis=1), is_leaf.take(raked, axis=1)), edges.compress(~has_leaf, axis=1)
+
     def _independent_ends(self, most_neighbours: int) -> Bools:
         """(2, edge): whether that end has few neighbours and outranks them all."""
         edges = self.edges[2]
-        degrees = gather(self.degree, edges)
-        is_cheap = degrees <= most_neighbours
-        if self.last is not None:
-            is_cheap &= edges != self.last
-        # Fewer neighbours rank higher, and a hash that changes each round breaks ties.
-        rank = (edges.view(np.uint32) + np.uint32(len(self.rounds))) * np.uint32(0x9E3779B1)
-        rank = ((rank ^ (rank >> 15)) * np.uint32(0x85EBCA6B) >> 4 | (8 - degrees).astype(np.uint32) << 28) * is_cheap
-        blocked = [edges[0] ^ (edges[0] ^ edges[1]) * (rank[0] > rank[1])]
+        is_cheap = np.empty(edges.shape, dtype=bool)
+
+        def outranked(block: slice) -> Ints:
+            ends, cheap = edges[:, block], is_cheap[:, block]
+            degrees = self.degree.take(ends)
+            np.less_equal(degrees, most_neighbours, out=cheap)
+            if self.last is not None:
+                cheap &= ends != self.last
+            # Fewer neighbours rank higher, and a hash that changes each round breaks ties.
+            rank = (ends.view(np.uint32) + np.uint32(len(self.rounds))) * np.uint32(0x9E3779B1)
+            rank = ((rank ^ (rank >> 15)) * np.uint32(0x85EBCA6B) >> 4 | (8 - degrees).astype(np.uint32) << 28) * cheap
+            spins: Ints = ends[0] ^ (ends[0] ^ ends[1]) * (rank[0] > rank[1])
+            return spins
+
+        blocked = by_blocks(outranked, edges.shape[1])
         blocked += [hyperedges for arity, hyperedges in self.edges.items() if arity > 2]
         if self.most_states**2 > _LARGEST_COMPRESSED_PAIR:
             blocked.append(edges.compress(self.n_states[edges].prod(axis=0) > _LARGEST_COMPRESSED_PAIR, axis=1))
+        is_free = np.ones(len(self.degree), dtype=np.int8)
         for spins in blocked:
-            self._is_blocked[spins] = True
-        is_chosen: Bools = is_cheap & ~self._is_blocked.take(edges)
-        for spins in blocked:
-            self._is_blocked[spins] = False
+            is_free[spins.astype(np.intp)] = 0
+        is_chosen: Bools = is_cheap & gather(is_free, edges).view(bool)
         return is_chosen
 
-    def _distinct(self, edges: Ints, ends: int) -> Ints:
-        """The edges sorted and without repeats, whose ends from row `ends` on lose a degree."""
-        keys = np.sort(edges[0].astype(np.int64) << 32 | edges[1])
-        edges = np.stack([keys >> 32, keys], dtype=np.int32, casting="unsafe")
-        is_repeat = np.diff(keys, prepend=-1) == 0
+    def _distinct(self, edges: Ints, reach: int, ends: int) -> Ints:
+        """Drop each edge that repeats one of the `reach` before it. Its ends from row `ends` on lose a degree."""
+        is_repeat = np.zeros(edges.shape[1], dtype=bool)
+        for lag in range(1, reach + 1):
+            is_repeat[lag:] |= (edges[:, lag:] == edges[:, :-lag]).all(axis=0)
         if is_repeat.any():
             self._count(edges[ends:].compress(is_repeat, axis=1), -1)
             edges = edges.compress(~is_repeat, axis=1)

@@ -12,7 +12,7 @@ from spinbp.planning.core_tables import CoreTables, Scope
 from spinbp.planning.repeats import Repeats
 from spinbp.planning.steps import Feed, Link, Port, Step
 
-_LARGEST_OPERATOR = 1024
+_LARGEST_OPERATOR = 512
 _MOST_CONTRACTED = 32
 
 _Message = tuple[Scope, Link]

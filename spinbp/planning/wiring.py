@@ -14,7 +14,7 @@ from spinbp.arrays import Ints
 from spinbp.factors import Table
 from spinbp.model import Model
 from spinbp.planning.core_tables import CoreTables
-from spinbp.planning.sorting import distinct_columns, gather, sort_by, sort_columns, split_by_column
+from spinbp.planning.sorting import distinct_columns, gather, put, sort_by, sort_columns, split_by_column
 from spinbp.planning.steps import Axes, Feed, Pool, Port, Shape, Step
 
 _LARGEST_POOLED_FACTOR = 256
@@ -46,7 +46,7 @@ class _Wiring:
         while rounds:
             for step, separator in self._split_by_shape(rounds.pop()):
                 start = stop - step.n_buckets
-                self.place[step.scope[0]] = np.arange(start, stop, dtype=np.int32)
+                put(self.place, step.scope[0], np.arange(start, stop, dtype=np.int32))
                 self.spin_at[start:stop] = step.scope[0]
                 self.neighbours[: len(separator), start:stop] = separator[: len(self.neighbours)]
                 self.steps.append(step)
@@ -64,9 +64,12 @@ class _Wiring:
                 step.feeds.append(Feed(index, (0,), step.scope[0]))
             return
         places = gather(self.place, group.scopes.T)
-        if not isinstance(group, Table):
+        if isinstance(group, Table):
+            buckets = places.min(axis=0)
+        else:
             sort_columns(places)
-        buckets, factors = places.min(axis=0), np.arange(places.shape[1], dtype=np.int32)
+            buckets = places[0]
+        factors = np.arange(len(buckets), dtype=np.int32)
         if self.n_batched < self.model.n_spins and not (is_batched := buckets < self.n_batched).all():
             self._feed_core(index, factors[~is_batched], places.compress(~is_batched, axis=1))
             buckets, factors, places = (array.compress(is_batched, axis=-1) for array in (buckets, factors, places))
@@ -145,7 +148,7 @@ class _Wiring:
         if len(separator) == 1:
             separator[0], spins = sort_by(separator[0], spins)
         elif len(separator):
-            order = sort_by(separator[0], np.arange(len(spins)))[1]
+            order = sort_by(separator[0], np.arange(len(spins), dtype=np.int32))[1]
             separator, spins = separator.take(order, axis=1), spins.take(order)
         scope = np.concatenate([spins[None], gather(self.spin_at, separator)])
         sizes = {len(alphabet) for alphabet in self.model.alphabets}

@@ -8,8 +8,8 @@ import numpy as np
 
 from spinbp.arrays import Floats, Ints
 from spinbp.engine.forward import Instances
-from spinbp.engine.machine import keep_heap
 from spinbp.engine.solver import Solver
+from spinbp.machine import keep_heap
 from spinbp.model import Model
 from spinbp.planning.memory import MemoryLimit
 from spinbp.planning.plan import Plan, make_plan

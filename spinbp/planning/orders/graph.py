@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spinbp.arrays import Floats, Ints
+from spinbp.planning.sorting import sorted_pairs
 
 _WIDE_LEVEL = 64
 
@@ -37,11 +38,10 @@ class Graph:
     @classmethod
     def of(cls, bits: Floats, left: Ints, right: Ints) -> "Graph":
         """Join each left[e] to right[e], dropping repeats and self-loops."""
-        left, right = (ends[left != right].astype(np.int64) for ends in (left, right))
-        keys = np.sort(np.concatenate([left << 32 | right, right << 32 | left]))
-        keys = keys[np.diff(keys, prepend=-1) != 0]
-        degrees = np.bincount(keys >> 32, minlength=len(bits))
-        return cls(bits, np.concatenate([[0], np.cumsum(degrees)]), keys.astype(np.int32))
+        left, right = (ends[left != right].astype(np.int32) for ends in (left, right))
+        pairs = sorted_pairs(np.concatenate([left, right]), np.concatenate([right, left]))
+        sources, targets = pairs.compress(np.diff(pairs, prepend=np.int32(-1)).any(axis=0), axis=1)
+        return cls(bits, np.concatenate([[0], np.cumsum(np.bincount(sources, minlength=len(bits)))]), targets)
 
     def __len__(self) -> int:
         return len(self.bits)
@@ -96,6 +96,8 @@ class Graph:
                             parent[other] = spin
                             level.append(other)
             ends.append(len(order))
+            if len(order) == len(self):
+                break
         return np.array(order), np.array(ends), parents
 
     def _next_level(self, level: Ints, parents: Ints) -> Ints:

@@ -17,7 +17,7 @@ def peak(command, path, *options):
 
 @row("peak memory against the estimate of info")
 def estimates():
-    for instance in (grid(16, 16), grid(2000, 8), chimera(3)):
+    for instance in (grid(16, 16), grid(2000, 8), chimera(3), tree(10**6)):
         path = instance.edge_list()
         promised = json.loads(process(SPINBP, "info", path, "--json").output.read_bytes())["memory_bytes"]
         peaks = {command: peak(command, path) for command in promised}

@@ -30,7 +30,7 @@ def numbers(lines):
     return np.array([line.split() for line in lines[1:]], dtype=float)
 
 
-@pytest.mark.parametrize("n", [6, 20_000])
+@pytest.mark.parametrize("n", [6, 40_000])
 def test_marginals(n):
     answer = spinbp.marginals(saved(spinbp.generate("tree", n=n, fields="normal", seed=1)), pairs=True)
     spins = np.column_stack([answer.spins, answer.probabilities, answer.magnetization])

@@ -24,8 +24,10 @@ def render(report: Report, *, on_terminal: bool) -> Iterator[bytes]:
             yield from _list(_objects(value))
         elif isinstance(value, Stream):
             yield from _list(map(_items, value.blocks))
+        elif isinstance(value, np.ndarray):
+            yield from _line(value)
         else:
-            yield _array(value) if isinstance(value, np.ndarray) else _dumps(value)
+            yield _dumps(value)
     yield b"\n}\n"
 
 
@@ -35,6 +37,14 @@ def _list(runs: Iterable[bytes]) -> Iterator[bytes]:
     for index, run in enumerate(runs):
         yield run if index else run[1:]
     yield b"\n  ]"
+
+
+def _line(array: Names) -> Iterator[bytes]:
+    """In pieces, as the text of a long array takes many times its memory."""
+    yield b"["
+    for index, (part,) in enumerate(slices([array])):
+        yield (b"," if index else b"") + _array(part)[1:-1]
+    yield b"]"
 
 
 def _array(array: Names) -> bytes:

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 import spinbp
 from benchmarks.against_peers import in_memory
 from benchmarks.instances import tree
-from benchmarks.measure import SPINBP, process, scratch, timed
+from benchmarks.measure import SPINBP, in_turns, process, scratch, timed
 from benchmarks.report import Line, agree, faster, megabytes, row, within
 
 BETAS = np.linspace(0.1, 4, 100)
@@ -22,9 +23,8 @@ def start_up():
     cases["partition of a random tree in YAML"] = ("partition", Path(__file__).parents[1] / "configs/random_tree.yaml")
     for case, arguments in cases.items():
         for form, times in (("json", 1.5), ("table", 2)):
-            # In turns, so that a slow moment of the machine falls on both.
             both = [(SPINBP, *arguments, "--format", form), (sys.executable, "-c", "import numpy, click")]
-            ours, bare = np.min([[process(*each).seconds for each in both] for _ in range(5)], axis=0)
+            ours, bare = (run.seconds for run in in_turns(*(partial(process, *each) for each in both), rounds=5))
             yield within(ours, "import numpy, click", bare, times=times, case=f"{case}, {form}")
 
 
@@ -68,11 +68,12 @@ def sweeps():
 def average():
     n, samples = 30, 20_000
     command = (SPINBP, "average", "tree", "--n", n, "--samples", samples, "--fields", "normal", "--seed", 0, "--json")
-    seconds, energies = [], []
-    for workers in (1, 2):
-        run = process(*command, "--workers", workers, repeats=2)
-        seconds.append(run.seconds)
-        energies.append([each["energy"] for each in json.loads(run.output.read_bytes())["rows"]])
+
+    def on(workers):
+        run = process(*command, "--workers", workers)
+        return run.seconds, [each["energy"] for each in json.loads(run.output.read_bytes())["rows"]]
+
+    seconds, energies = zip(*in_turns(lambda: on(1), lambda: on(2), rounds=3), strict=True)
     agree(*energies, 0)
     ours, (large, _) = seconds[1] / (n * samples * len(BETAS)), per_spin_and_beta(10**5)
     yield within(ours, "tree 10^5", large, times=2, case="per spin and beta, both on two cores")

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from math import inf
+from operator import itemgetter
 from pathlib import Path
 from time import perf_counter
 from typing import NamedTuple
@@ -63,6 +64,12 @@ def process(*command, repeats=1, timeout=300, output=None, statuses=(0,)):
             raise NotMeasuredError(f"{Path(command[0]).name}: {cause} {' '.join(done.stderr.split())[-200:]}".strip())
         runs.append(Run(seconds, int(peak) * _RSS_UNIT, output))
     return min(runs)
+
+
+def in_turns(*measurements, rounds):
+    """The fastest result (seconds, ...) of each. In turns, so that a slow moment of the machine falls on all."""
+    results = [[measure() for measure in measurements] for _ in range(rounds)]
+    return [min(each, key=itemgetter(0)) for each in zip(*results, strict=True)]
 
 
 def scratch(name):

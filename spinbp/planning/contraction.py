@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spinbp.arrays import Bools, Ints
+from spinbp.model import number_spins
 from spinbp.planning.sorting import by_blocks, gather, sort_by, sorted_pairs
 
 LARGEST_RANK = 8
@@ -47,7 +48,7 @@ def contract(n_states: Ints, scopes: Iterable[Ints], last: int | None = None) ->
     if graph.size() >= _FEWEST_EDGES_TO_FOLD:
         folded = _Graph(n_states, [graph.edges[2].T], last)
         if folded.fold():
-            in_core = np.unique(graph.edges[2])
+            in_core = number_spins(graph.edges[2])[0].astype(np.int32)
             roots = np.concatenate([graph.roots(), in_core[folded.degree[in_core] == 0]])
             return Contraction([*graph.rounds, *folded.rounds, roots[None]], folded.edges[2])
     return Contraction([*graph.rounds, graph.roots()[None]], graph.edges[2])
@@ -126,7 +127,7 @@ class _Graph:
             degrees = self.degree.take(self.edges[2])
             cheap = next((limit for limit in range(2, most + 1) if 8 * np.count_nonzero(degrees <= limit) > size), 0)
             if not cheap or not self.compress(cheap):
-                return len(np.unique(self.edges[2])) * log(self.most_states) <= log(_LARGEST_FOLDED_BUCKET)
+                return len(number_spins(self.edges[2])[0]) * log(self.most_states) <= log(_LARGEST_FOLDED_BUCKET)
             self.merge_parallel_edges()
         return True
 

@@ -5,9 +5,8 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
-from spinbp.ensembles.pool import in_order
 from spinbp.errors import InputError, SpinBPError
-from spinbp.machine import Result, Task
+from spinbp.machine import Result, Task, in_order
 
 _SECONDS_TO_CONNECT = 4
 _TASKS_UNDER_WAY = 1024

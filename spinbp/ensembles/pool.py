@@ -7,7 +7,6 @@ has threads or run the user's script again, which breaks any script without a `_
 import os
 import pickle
 import sys
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import cycle
@@ -17,7 +16,7 @@ from threading import Thread
 from typing import Any
 
 from spinbp.errors import SpinBPError
-from spinbp.machine import Result, Task
+from spinbp.machine import Result, Task, in_order
 
 _TASKS_PER_WORKER = 8
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
@@ -32,17 +31,6 @@ def on_local_cores(work: Callable[[Task], Result], tasks: Iterable[Task], worker
     with ExitStack() as stack:
         turns = cycle([stack.enter_context(_Worker()) for _ in range(workers)])
         yield in_order((next(turns).submit(work, task) for task in tasks), _TASKS_PER_WORKER * workers)
-
-
-def in_order(submissions: Iterable[Callable[[], Result]], ahead: int) -> Iterator[Result]:
-    """Wait for each submission in turn, with at most `ahead` of them under way, so that memory stays flat."""
-    waiting: deque[Callable[[], Result]] = deque()
-    for submission in submissions:
-        waiting.append(submission)
-        if len(waiting) >= ahead:
-            yield waiting.popleft()()
-    while waiting:
-        yield waiting.popleft()()
 
 
 class _Worker:

@@ -6,11 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from spinbp import progress
+from spinbp.arrays import Ints
 from spinbp.checks import whole_number
 from spinbp.engine.backward import draw_states
 from spinbp.engine.semirings import SumProduct
 from spinbp.engine.solver import Solver
 from spinbp.errors import TooLargeError
+from spinbp.machine import in_threads
 from spinbp.model import Model, check_model
 from spinbp.planning.memory import MemoryLimit, describe_bytes
 from spinbp.queries.arguments import checked_beta
@@ -54,15 +56,22 @@ def sample_blocks(
     run = solver.run(SumProduct(solver.model, keeps=True).at(np.array([beta])), sampling_bytes(model, count))
     generator, about = np.random.default_rng(seed), provenance(model)
 
+    def named(drawn: Ints) -> Samples:
+        states = np.ascontiguousarray(drawn.T)
+        names, energies = model.state_names(states), model.energy(states)
+        return Samples(**about, seed=seed, beta=beta, spins=model.labels, samples=names, energies=energies)
+
+    def one_pass(size: int) -> Iterator[Samples]:
+        drawn = solver.reduced.expand(draw_states(run, size, generator))
+        parts = (drawn[:, first : first + per_block] for first in range(0, size, per_block))
+        return in_threads(named, parts, 2 if size > per_block else 1)
+
     def blocks() -> Iterator[Samples]:
         with progress.task("Sampling", count) as advance:
             for start in range(0, count, per_pass):
-                drawn = solver.reduced.expand(draw_states(run, min(per_pass, count - start), generator))
-                for first in range(0, drawn.shape[1], per_block):
-                    states = np.ascontiguousarray(drawn[:, first : first + per_block].T)
-                    names, energies = model.state_names(states), model.energy(states)
-                    yield Samples(**about, seed=seed, beta=beta, spins=model.labels, samples=names, energies=energies)
-                    advance(len(states))
+                for block in one_pass(min(per_pass, count - start)):
+                    yield block
+                    advance(len(block.energies))
 
     return blocks()
 
@@ -70,4 +79,5 @@ def sample_blocks(
 def sampling_bytes(model: Model, count: float) -> float:
     """The memory that the samples in hand take."""
     values = model.n_spins * min(count, _MOST_SAMPLES_PER_PASS)
-    return 4 * min(values, _VALUES_PER_PASS) + 64 * max(min(values, _VALUES_PER_BLOCK), model.n_spins)
+    block = max(_VALUES_PER_BLOCK, model.n_spins)
+    return 4 * min(values, _VALUES_PER_PASS) + 64 * min(values, 2 * block)

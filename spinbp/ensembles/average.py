@@ -28,7 +28,7 @@ _MAX_SAMPLES = 2**32
 _MAX_WORKERS = 1024
 _ENTRIES_PER_BATCH = 2**17
 _VALUES_PER_BATCH = 2**18
-_LARGEST_BATCH = 2048
+_LARGEST_BATCH = 1024
 _EVEN_SHARES = 4
 """Batches come in multiples of this, so that a few workers finish together."""
 

@@ -9,16 +9,13 @@ import pickle
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from itertools import cycle
 from queue import SimpleQueue
 from subprocess import PIPE, Popen
 from threading import Thread
-from typing import Any
 
 from spinbp.errors import SpinBPError
-from spinbp.machine import Result, Task, in_order
+from spinbp.machine import Result, Task, in_threads
 
-_TASKS_PER_WORKER = 8
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
 
@@ -28,9 +25,19 @@ def on_local_cores(work: Callable[[Task], Result], tasks: Iterable[Task], worker
     if workers == 1:
         yield map(work, tasks)
         return
+    idle: SimpleQueue[_Worker] = SimpleQueue()
+
+    def delegate(task: Task) -> Result:
+        worker = idle.get()
+        try:
+            return worker.run(work, task)
+        finally:
+            idle.put(worker)
+
     with ExitStack() as stack:
-        turns = cycle([stack.enter_context(_Worker()) for _ in range(workers)])
-        yield in_order((next(turns).submit(work, task) for task in tasks), _TASKS_PER_WORKER * workers)
+        for _ in range(workers):
+            idle.put(stack.enter_context(_Worker()))
+        yield in_threads(delegate, tasks, workers)
 
 
 class _Worker:
@@ -50,17 +57,14 @@ class _Worker:
             pass
         self.process.wait()
 
-    def submit(self, work: Callable[[Task], Result], task: Task) -> Callable[[], Result]:
+    def run(self, work: Callable[[Task], Result], task: Task) -> Result:
         assert self.process.stdin is not None
-        with suppress(BrokenPipeError):  # its death is reported when the result is due
+        assert self.process.stdout is not None
+        with suppress(BrokenPipeError):  # its death is reported below
             pickle.dump((work, task), self.process.stdin)
             self.process.stdin.flush()
-        return self._next_result
-
-    def _next_result(self) -> Any:
-        assert self.process.stdout is not None
         try:
-            result = pickle.load(self.process.stdout)
+            result: Result | Exception = pickle.load(self.process.stdout)
         except (EOFError, pickle.UnpicklingError):
             raise SpinBPError("a worker process died, perhaps for lack of memory; use fewer --workers") from None
         if isinstance(result, Exception):

@@ -13,7 +13,7 @@ from spinbp.engine.products import Products
 from spinbp.engine.tables import summed_onto
 from spinbp.planning.steps import Step
 
-_DRAWS_AT_ONCE = 2**15
+_DRAWS_AT_ONCE = 2**16
 
 
 class Buckets(NamedTuple):
@@ -80,8 +80,7 @@ def draw_states(run: Elimination, count: int, generator: "np.random.Generator") 
         if isinstance(conditional, Probabilities):
             for start in range(block.start, block.stop, size):
                 part = slice(start, min(start + size, block.stop))
-                given = columns(step, block, states, part)
-                states[step.scope[0, part]] = conditional.draw(given, generator.random(given.shape))
+                states[step.scope[0, part]] = conditional.draw(columns(step, block, states, part), generator)
         elif isinstance(conditional, Products):
             for key, bucket in conditional.turns():
                 stage = conditional.stages[key]

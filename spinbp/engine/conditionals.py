@@ -49,9 +49,12 @@ class Probabilities(NamedTuple):
         local = summed_onto(joint, tuple(range(step.n_local)))
         return lambda axes: summed_onto(local if max(axes) < step.n_local else joint, axes)
 
-    def draw(self, columns: Ints, uniform: Floats) -> Ints:
-        """An x for each column, from numbers in [0, 1)."""
+    def draw(self, columns: Ints, generator: "np.random.Generator") -> Ints:
+        """An x for each column."""
         table = self.table.reshape(len(self.table), -1)
+        if len(table) == 2 and columns.size >= 2 * table.shape[1]:
+            return _draw_by_digits(table[0], columns, generator).view(np.int8)
+        uniform = generator.random(columns.shape)
         if len(table) == 2:
             is_second: Bools = uniform >= table[0].take(columns)
             return is_second.view(np.int8)
@@ -67,6 +70,19 @@ def draw_each(weights: Floats, uniform: Floats) -> Ints:
     """One draw from each column of weights (state, column...)."""
     drawn: Ints = (uniform >= _cumulative(weights)).sum(axis=0)
     return drawn
+
+
+def _draw_by_digits(first_odds: Floats, columns: Ints, generator: "np.random.Generator") -> Bools:
+    """Whether a uniform number is past each column's odds. Its first 16 bits are drawn, and the rest only at a tie."""
+    scaled = first_odds * 2**16
+    leading = np.minimum(scaled, 2**16 - 1).astype(np.uint16)
+    cuts = leading.take(columns)
+    digits = generator.bit_generator.random_raw(-(-cuts.size // 4)).view(np.uint16)[: cuts.size].reshape(cuts.shape)
+    is_past: Bools = digits > cuts
+    ties = np.flatnonzero(digits == cuts)
+    tied = columns.flat[ties]
+    is_past.flat[ties] = generator.random(len(ties)) >= scaled[tied] - leading[tied]
+    return is_past
 
 
 def _draw_by_bisection(weights: Floats, columns: Ints, uniform: Floats) -> Ints:

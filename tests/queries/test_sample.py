@@ -52,6 +52,14 @@ def test_the_fit_notices_a_wrong_temperature():
     assert goodness_of_fit(counts, np.exp([-0.5, 0.5]) / (2 * np.cosh(0.5))) < FALSE_ALARM
 
 
+@pytest.mark.parametrize("rare", [-1, 1])
+@pytest.mark.parametrize("odds", [0.3 * 2**-16, 1.5 * 2**-16])
+def test_states_rarer_than_sixteen_random_bits_can_tell(odds, rare):
+    model = spinbp.ising([], [], np.full(1000, rare * np.log(odds / (1 - odds)) / 2))
+    found = sum(np.count_nonzero(block.samples == rare) for block in spinbp.sample_blocks(model, 1.0, 30_000, seed=0))
+    assert abs(found - 3e7 * odds) < 5 * np.sqrt(3e7 * odds)
+
+
 @pytest.mark.parametrize("name", THIN_MODELS)
 def test_energies_of_a_large_model_have_the_right_mean_and_spread(name):
     description, count = THIN_MODELS[name](), 4000

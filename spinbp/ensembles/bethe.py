@@ -1,7 +1,7 @@
 """The infinite Bethe lattice, by the replica-symmetric cavity method."""
 
 from collections.abc import Callable
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from threading import Event
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -12,7 +12,7 @@ from spinbp import progress
 from spinbp.arrays import Bools, Floats, Ints
 from spinbp.checks import whole_number
 from spinbp.ensembles.population import Lattice, Population
-from spinbp.machine import cores, keep_heap
+from spinbp.machine import cores, in_threads, keep_heap
 from spinbp.queries.arguments import checked_betas
 from spinbp.random_instances import checked_seed
 from spinbp.random_instances.distributions import Distribution
@@ -122,7 +122,7 @@ def _estimates(lattice: Lattice, betas: Floats, size: int, stages: tuple[int, ..
     lanes = max(1, min(_MESSAGES_PER_BLOCK // size, len(betas) // threads))
     stopped = Event()
     keep_heap()
-    with progress.task("Iterating", len(betas)) as advance, ThreadPoolExecutor(threads) as pool:
+    with progress.task("Iterating", len(betas)) as advance:
 
         def report(share: float) -> None:
             if stopped.is_set():
@@ -134,7 +134,8 @@ def _estimates(lattice: Lattice, betas: Floats, size: int, stages: tuple[int, ..
             return _settle(Population(lattice, block, size, seed), block, stages, report)
 
         try:
-            return [estimate for block in pool.map(run_block, range(0, len(betas), lanes)) for estimate in block]
+            blocks = in_threads(run_block, range(0, len(betas), lanes), threads)
+            return [estimate for block in blocks for estimate in block]
         finally:
             stopped.set()
 

@@ -17,7 +17,11 @@ _DIGIT_BITS = 16
 def by_blocks(work: Callable[[slice], Result], length: int) -> list[Result]:
     """NumPy copies indices into 64 bits, which for a block stay in cache. Two threads wait for memory at once."""
     blocks = (slice(start, start + _BLOCK) for start in range(0, length, _BLOCK))
-    return list(in_threads(work, blocks, 2 if length >= _WORTH_THREADS else 1))
+    return list(in_threads(work, blocks, _threads(length)))
+
+
+def _threads(length: int) -> int:
+    return 2 if length >= _WORTH_THREADS else 1
 
 
 def gather(table: Ints, indices: Ints) -> Ints:
@@ -49,10 +53,7 @@ def sort_columns(matrix: Ints) -> None:
 
 
 def sort_by(keys: Ints, values: Ints, bound: int | None = None) -> tuple[Ints, Ints]:
-    """Natural keys and their natural values, stably sorted. Distinct keys below a `bound` are placed directly.
-
-    Others are sorted by radix, which NumPy does for 16 bits. Its sort of wider keys is five times slower on AMD Zen 4.
-    """
+    """Natural keys and their natural values, stably sorted. Distinct keys below a `bound` are placed directly."""
     if bound is not None and len(keys) <= bound < 4 * len(keys):
         slots = np.full(bound, -1, dtype=np.int32)
         put(slots, keys, values)
@@ -60,6 +61,11 @@ def sort_by(keys: Ints, values: Ints, bound: int | None = None) -> tuple[Ints, I
             return np.arange(len(keys), dtype=np.int32), slots[: len(keys)]
         if np.count_nonzero(is_filled := slots >= 0) == len(keys):
             return np.arange(bound, dtype=np.int32)[is_filled], slots[is_filled]
+    return _by_radix(keys, values)
+
+
+def _by_radix(keys: Ints, values: Ints) -> tuple[Ints, Ints]:
+    """NumPy sorts by radix up to 16 bits. Its sort of wider keys is five times slower on AMD Zen 4."""
     if not (highest := int(keys.max(initial=0)) >> _DIGIT_BITS):
         return _by_digit(keys.astype(np.uint16), keys, values)
 
@@ -73,7 +79,7 @@ def sort_by(keys: Ints, values: Ints, bound: int | None = None) -> tuple[Ints, I
         return _by_digit(pile[0].astype(np.uint16), *pile)
 
     piles = zip(*by_blocks(dealt, len(keys)), strict=True)
-    ordered = in_threads(merged, piles, 2 if len(keys) >= _WORTH_THREADS else 1)
+    ordered = in_threads(merged, piles, _threads(len(keys)))
     sorted_keys, sorted_values = map(np.concatenate, zip(*ordered, strict=True))
     return sorted_keys, sorted_values
 

@@ -1,9 +1,11 @@
 """The command line: thin click commands over the library."""
 
+import atexit
 import gc
 import os
 import signal
 import sys
+from contextlib import suppress
 from types import TracebackType
 
 _ENDING_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGXCPU") if hasattr(signal, name)]
@@ -11,6 +13,8 @@ _ENDING_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGX
 
 def main() -> None:
     """Run as a process of its own."""
+    statuses: list[object] = []
+    atexit.register(_skip_teardown, statuses)  # registered first, so it runs after the handlers of libraries
     sys.excepthook = _hide_interrupts
     for name in ("stdin", "stdout", "stderr"):
         if getattr(sys, name) is None:  # closed by the caller
@@ -18,7 +22,7 @@ def main() -> None:
     for number in _ENDING_SIGNALS:
         if signal.getsignal(number) is signal.SIG_DFL:  # nohup ignores SIGHUP, and must be obeyed
             signal.signal(number, _unwind)
-    # Imports make many objects and no garbage. Searching them, then and at exit, is a tenth of a short run.
+    # Imports make many objects and no garbage, so searching them is wasted time.
     gc.set_threshold(200_000)
     # No product here gains from BLAS threads, which spin on the cores that a pipeline's other stages need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -34,8 +38,18 @@ def main() -> None:
         app(prog_name="spinbp")
     except Interrupted:
         raise KeyboardInterrupt from None  # Python then dies of the signal, so a shell's loop stops too
-    finally:
-        gc.freeze()
+    except SystemExit as end:
+        statuses.append(end.code)
+        raise
+
+
+def _skip_teardown(statuses: list[object]) -> None:
+    """Python would now take every module apart, which is a tenth of a short run."""
+    if statuses and isinstance(statuses[0], int):
+        with suppress(OSError):  # Python then tries again, and reports it
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(statuses[0])
 
 
 def _unwind(number: int, _: object) -> None:

@@ -1,7 +1,6 @@
 """What the comments of an edge list or a matrix state: a `# spinbp` line, a `# vartype` line, a constant."""
 
 import re
-from urllib.parse import quote, unquote
 
 from spinbp.errors import InputError
 from spinbp.formats.settings import VARTYPES, FileSettings, counts_once
@@ -26,6 +25,8 @@ _VARTYPE_LINE = rb"(?im)^[ \t]*#[^\n]*?\bvartype[ \t]*[=:][ \t]*([\w.]*)"
 
 
 def preamble_of(settings: FileSettings, format: str) -> bytes:
+    from urllib.parse import quote
+
     words = (f" {key}={value}" for key in _LINE_KEYS if (value := getattr(settings, key)) is not None)
     name = re.sub(_UNSAFE_IN_NAME, lambda match: quote(match[0]), settings.name or "")
     return (f"# spinbp {format}{''.join(words)}\n" + f"# name: {name}\n" * bool(name)).encode()
@@ -73,6 +74,8 @@ def with_preamble(settings: FileSettings, text: bytes) -> FileSettings:
                     raise InputError(f"the setting {shown(key)} is unknown; use {', '.join(_LINE_KEYS)}")
                 settings = settings.stating(key.lower(), value)
             if name := re.search(rb"(?m)^# name: (.*)", comments):
+                from urllib.parse import unquote
+
                 settings = settings._replace(name=unquote(name[1].rstrip(b",;\t").decode()))
         if found := vartype:
             if (kind := vartype[1].decode().upper().removeprefix("VARTYPE.")) not in VARTYPES:

@@ -32,7 +32,6 @@ def main():
     parser.add_argument("filters", nargs="*", metavar="FILTER", help="run the rows whose names hold any of these")
     parser.add_argument("--saved-peers", action="store_true", help="time spinbp alone, against the peers' last times")
     parser.add_argument("--beside", type=Path, metavar="PATH", help="time spinbp against another checkout of it")
-    parser.add_argument("--rounds", type=int, default=2, help="how often --beside runs each row on each checkout")
     parser.add_argument("--public", type=Path, metavar="FOLDER", help="take Biq Mac's instances from this folder")
     options = parser.parse_args()
     for module in MODULES:
@@ -49,7 +48,7 @@ def main():
     compile_package()
     markdown("Work", "spinbp", "Against", "Ratio", "Target", "Result")
     markdown(*["---"] * 6)
-    rows = {name: partial(beside.compare, name, options.beside, options.rounds) for name in chosen}
+    rows = {name: partial(beside.compare, name, options.beside) for name in chosen}
     rows = rows if options.beside else ROWS
     return 0 if all([measure(name, rows[name]) for name in chosen]) else 1  # noqa: C419  every row runs
 

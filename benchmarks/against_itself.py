@@ -24,7 +24,7 @@ def start_up():
     for case, arguments in cases.items():
         for form, times in (("json", 1.6 if "YAML" in case else 1.5), ("table", 2)):
             both = [(SPINBP, *arguments, "--format", form), (sys.executable, "-c", "import numpy, click")]
-            ours, bare = (run.seconds for run in in_turns(*(partial(process, *each) for each in both), rounds=5))
+            ours, bare = (run[0] for run in in_turns(*(partial(process, *each) for each in both), rounds=5))
             yield within(ours, "import numpy, click", bare, times=times, case=f"{case}, {form}")
 
 

@@ -26,6 +26,10 @@ print(time.perf_counter() - start, usage.ru_maxrss, os.waitstatus_to_exitcode(st
 """
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
+sampler = None
+"""Under --beside, this repeats each measurement in turns with the other checkout."""
+output_name = "stdout"
+
 
 class NotMeasuredError(Exception):
     """A program is missing, failed or ran out of time, or two answers differ."""
@@ -38,36 +42,51 @@ class Run(NamedTuple):
     """Its standard output, until the next run."""
 
 
-def timed(call, repeats=5, budget=3.0):
-    """The best seconds of up to `repeats` calls, fewer once `budget` seconds are spent, and the last result."""
+def repeated(measure, repeats, budget=inf):
+    """Of a measurement (seconds, ...): the best seconds and the last of the rest. It stops after `budget` seconds."""
+    if sampler:
+        return sampler(measure)
     best, deadline = inf, perf_counter() + budget
     for _ in range(repeats):
-        result = None  # freed outside the timing
-        start = perf_counter()
-        result = call()
-        best = min(best, perf_counter() - start)
+        rest = None  # freed outside the timing
+        seconds, *rest = measure()
+        best = min(best, seconds)
         if perf_counter() > deadline:
             break
-    return best, result
+    return best, *rest
+
+
+def timed(call, repeats=5, budget=3.0):
+    """The seconds of a call, and its result."""
+
+    def once():
+        start = perf_counter()
+        result = call()
+        return perf_counter() - start, result
+
+    return repeated(once, repeats, budget)
 
 
 def process(*command, repeats=1, timeout=300, output=None, statuses=(0,)):
-    """The fastest of `repeats` runs of a command."""
-    output = output or scratch("stdout")
+    """A run of a command, with the best seconds of `repeats`."""
+    output = output or scratch(output_name)
     launch = [sys.executable, "-ISc", _LAUNCHER, *map(str, (output, timeout, *command))]
-    runs = []
-    for _ in range(repeats):
+
+    def once():
         done = subprocess.run(launch, cwd=ROOT, stdin=subprocess.DEVNULL, capture_output=True, text=True)
         seconds, peak, status = map(float, done.stdout.split() or (0, 0, 127))
         if status not in statuses:
             cause = f"over {timeout} s" if seconds >= timeout else f"status {status:.0f}"
             raise NotMeasuredError(f"{Path(command[0]).name}: {cause} {' '.join(done.stderr.split())[-200:]}".strip())
-        runs.append(Run(seconds, int(peak) * _RSS_UNIT, output))
-    return min(runs)
+        return seconds, int(peak) * _RSS_UNIT, output
+
+    return Run(*(repeated(once, repeats) if repeats > 1 else once()))
 
 
 def in_turns(*measurements, rounds):
     """The fastest result (seconds, ...) of each. In turns, so that a slow moment of the machine falls on all."""
+    if sampler:
+        return list(map(sampler, measurements))
     results = [[measure() for measure in measurements] for _ in range(rounds)]
     return [min(each, key=itemgetter(0)) for each in zip(*results, strict=True)]
 

@@ -8,7 +8,7 @@ import numpy as np
 from spinbp.arrays import Ints
 from spinbp.parallel import Result, cores, in_threads
 
-_BLOCK = 2**17
+_BLOCK = 2**15
 _WORTH_THREADS = 2**20
 
 

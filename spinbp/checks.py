@@ -2,17 +2,13 @@
 
 from collections.abc import Callable
 from numbers import Real
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from spinbp.arrays import Floats
+from spinbp.arrays import ArrayLike, Floats
 from spinbp.errors import InputError, TooLargeError
 from spinbp.labels import canonical
 from spinbp.limits import MAX_MAGNITUDE
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
 
 _MAX_WORKERS = 1024
 
@@ -43,7 +39,7 @@ def checked_beta(beta: object) -> float:
     return real_number(beta, "beta", f"a number from 0 to {MAX_MAGNITUDE:g}", lambda x: 0 <= x <= MAX_MAGNITUDE)
 
 
-def checked_betas(betas: "ArrayLike") -> Floats:
+def checked_betas(betas: ArrayLike) -> Floats:
     try:
         array: Floats = np.array(betas, dtype=float, ndmin=1) + 0.0
     except (TypeError, ValueError, OverflowError) as error:

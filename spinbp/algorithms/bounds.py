@@ -23,7 +23,7 @@ class BoundedState:
     exact: bool
 
     @classmethod
-    def of(cls, form: Quadratic, signs: Ints, gap: float) -> "BoundedState":
+    def of(cls, form: Quadratic, signs: Ints, gap: float) -> BoundedState:
         """The record of `signs` (node,), given a proof that no energy of `form.bonds` is lower by more than `gap`."""
         spacing, blur = form.grid
         gap = max(gap, 0.0)

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from importlib import import_module
-from typing import Generic, NamedTuple
+from typing import NamedTuple
 
 from spinbp.algorithms.compiled import Compiled
-from spinbp.algorithms.interface import Algorithm, Found, NotApplicableError, Offer
+from spinbp.algorithms.interface import Algorithm, NotApplicableError, Offer
 from spinbp.algorithms.settings import EXACT_ALGORITHMS, Settings
 from spinbp.errors import SpinBPError, TooLargeError
 from spinbp.model import Model
@@ -25,10 +25,10 @@ QUICK_SECONDS = 2.0
 APPROXIMATE = "use --method bp for an approximation"
 _BULKY_ENTRIES = 2**22
 
-Ask = Callable[[Algorithm], Offer[Found]]
+type Ask[Found] = Callable[[Algorithm], Offer[Found]]
 
 
-class Choice(NamedTuple, Generic[Found]):
+class Choice[Found](NamedTuple):
     algorithm: str
     offer: Offer[Found]
 
@@ -46,7 +46,9 @@ class RefusedError(TooLargeError):
         return TooLargeError, self.args, {"_place": self._place}
 
 
-def answer(compiled: Compiled, settings: Settings, ask: Ask[Found], remedy: str | None = None) -> tuple[str, Found]:
+def answer[Found](
+    compiled: Compiled, settings: Settings, ask: Ask[Found], remedy: str | None = None
+) -> tuple[str, Found]:
     """The name of the algorithm that answered, and what it found. `remedy` is the question's own way out."""
     refusals: list[SpinBPError] = []
     with capped(settings.workers):
@@ -58,7 +60,7 @@ def answer(compiled: Compiled, settings: Settings, ask: Ask[Found], remedy: str 
     raise _refusal(refusals, settings, remedy)
 
 
-def choose(compiled: Compiled, settings: Settings, ask: Ask[Found]) -> Choice[Found]:
+def choose[Found](compiled: Compiled, settings: Settings, ask: Ask[Found]) -> Choice[Found]:
     """The offer that `answer` would try first."""
     refusals: list[SpinBPError] = []
     with capped(settings.workers):
@@ -67,7 +69,7 @@ def choose(compiled: Compiled, settings: Settings, ask: Ask[Found]) -> Choice[Fo
     raise _refusal(refusals, settings, None)
 
 
-def _choices(
+def _choices[Found](
     compiled: Compiled, settings: Settings, ask: Ask[Found], refusals: list[SpinBPError]
 ) -> Iterator[Choice[Found]]:
     slow = []

@@ -12,7 +12,7 @@ from spinbp.algorithms.elimination.plan import Plan
 from spinbp.algorithms.elimination.plan.ordering import Ordering, order_spins
 from spinbp.algorithms.interface import TooWideError
 from spinbp.algorithms.settings import Resources, Settings
-from spinbp.arrays import Ints
+from spinbp.arrays import ArrayLike, Ints
 from spinbp.limits import MAX_BITS
 from spinbp.memory import MemoryLimit, describe_bytes
 from spinbp.model import Model, check_model
@@ -20,8 +20,6 @@ from spinbp.model.reduction import Reduced, reduced_model, table_bytes
 from spinbp.parallel import capped
 
 if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
-
     from spinbp.algorithms.elimination.slices.search import CutsetSearch
 
 _BYTES_PER_ENTRY = 16
@@ -50,24 +48,24 @@ class Compiled:
         self._reduced: Reduced | None = None
 
     @classmethod
-    def of(cls, model: "Model | Compiled") -> "Compiled":
+    def of(cls, model: Model | Compiled) -> Compiled:
         if isinstance(model, Compiled):
             return model
         check_model(model)
         return cls(model)
 
     @classmethod
-    def ordered(cls, model: Model, ordering: Ordering) -> "Compiled":
+    def ordered(cls, model: Model, ordering: Ordering) -> Compiled:
         """With this order of the reduced model's spins, in place of a search for one."""
         work = _GraphWork()
         work.ordering, work.hopeless_bits = ordering, inf
         return cls(model, work)
 
-    def with_clamps(self, clamps: Ints) -> "Compiled":
+    def with_clamps(self, clamps: Ints) -> Compiled:
         """The same plan, with the same spins clamped to other states."""
         return Compiled(replace(self.model, clamps=clamps, check=False), self._graph_work)
 
-    def with_values(self, *, couplings: "ArrayLike | None" = None, fields: "ArrayLike | None" = None) -> "Compiled":
+    def with_values(self, *, couplings: ArrayLike | None = None, fields: ArrayLike | None = None) -> Compiled:
         """The same graph and plan with other numbers, in the signs of the model's Hamiltonian.
 
         `couplings` is (m,), in the order in which the couplings were given. `fields` is (n,), or (n, q) for Potts.
@@ -76,7 +74,7 @@ class Compiled:
 
         return self.with_model(with_values(self.model, couplings, fields))
 
-    def with_model(self, model: Model) -> "Compiled":
+    def with_model(self, model: Model) -> Compiled:
         """The same plan for a model that differs from this one only in its values."""
         return Compiled(model, self._graph_work)
 
@@ -85,7 +83,7 @@ class Compiled:
         return self._graph_work.ordering is not None
 
     @property
-    def cutset_searches(self) -> "dict[int, CutsetSearch]":
+    def cutset_searches(self) -> dict[int, CutsetSearch]:
         """The searches for slices of the present order, by the size of the bucket that they had room for."""
         return self._graph_work.cutset_searches
 
@@ -149,7 +147,7 @@ def fitting_plan(model: Model, ordering: Ordering, limit: MemoryLimit) -> Plan:
     return Plan(model, ordering)
 
 
-def compile(model: "Model | Compiled", **resources: Unpack[Resources]) -> Compiled:
+def compile(model: Model | Compiled, **resources: Unpack[Resources]) -> Compiled:
     """Reduce and plan a model once, for many questions or many sets of values.
 
     A model too wide for elimination compiles too, since other algorithms may answer it.

@@ -4,7 +4,7 @@ Algorithms work on indices and plain arrays. `queries/` checks arguments and mak
 """
 
 from collections.abc import Callable, Collection, Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from spinbp.arrays import Bools, Floats, Ints, Names
 from spinbp.errors import InputError, NoStateError, TooLargeError
@@ -18,13 +18,12 @@ if TYPE_CHECKING:
     from spinbp.algorithms.settings import Settings
     from spinbp.results.marginals import Messages
 
-Found = TypeVar("Found")
 Remarks = Mapping[str, Any]
 """Fields for the answer's record, such as `exact` or `converged`. Those that differ by row or by beta are arrays."""
 _NONE: Mapping[Any, Any] = {}
 
 
-class Offer(NamedTuple, Generic[Found]):
+class Offer[Found](NamedTuple):
     """`solve` may still raise `TooLargeError`, and the next algorithm is then asked."""
 
     solve: Callable[[], Found]
@@ -51,7 +50,7 @@ class Beliefs(NamedTuple):
     probabilities: Floats
     log_z: Floats
     factors: Mapping[int, Floats] = _NONE
-    messages: "list[Messages] | None" = None
+    messages: list[Messages] | None = None
     remarks: Remarks = _NONE
 
 
@@ -131,7 +130,7 @@ class Algorithm:
     undefined_columns: ClassVar[tuple[str, ...]] = ()
     """Left out of a sweep's default columns."""
 
-    def __init__(self, compiled: "Compiled", settings: "Settings") -> None:
+    def __init__(self, compiled: Compiled, settings: Settings) -> None:
         self.compiled, self.model, self.settings = compiled, compiled.model, settings
 
     def columns(

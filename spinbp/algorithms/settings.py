@@ -43,7 +43,7 @@ class Settings(NamedTuple):
     bp: BPOptions
 
     @classmethod
-    def of(cls, options: Resources, *, takes_bp: bool = True) -> "Settings":
+    def of(cls, options: Resources, *, takes_bp: bool = True) -> Settings:
         for name in options.keys() - (SolverOptions if takes_bp else Resources).__annotations__:
             raise TypeError(f"unexpected keyword argument {name!r}")
         given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}

@@ -44,7 +44,8 @@ def bonds_between(bonds: Bonds, first: Ints, second: Ints) -> Ints:
     keys = bonds.left * bonds.n_nodes + bonds.right
     wanted = np.minimum(first, second).astype(np.int64) * bonds.n_nodes + np.maximum(first, second)
     places = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
-    return np.where(keys[places] == wanted, places, -1)
+    found: Ints = np.where(keys[places] == wanted, places, -1)
+    return found
 
 
 def rounded(bonds: Bonds, x: Floats) -> Ints:

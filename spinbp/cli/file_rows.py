@@ -39,7 +39,7 @@ class _FileRow(NamedTuple):
 
 
 def answer_each(
-    question: "Question",
+    question: Question,
     source: Source,
     more: Sequence[str],
     output: Output,
@@ -83,7 +83,7 @@ def _is_stream(path: str) -> bool:
     return path == "-" or path.startswith(("/dev/stdin", "/dev/fd/", "/proc/self/"))
 
 
-def _rows(question: "Question", source: Source, paths: list[str]) -> list[_FileRow]:
+def _rows(question: Question, source: Source, paths: list[str]) -> list[_FileRow]:
     last: Compiled | None = None
 
     def compiled(model: Model) -> Compiled:
@@ -98,7 +98,7 @@ def _rows(question: "Question", source: Source, paths: list[str]) -> list[_FileR
     return [_row(question, source._replace(file=path), compiled) for path in paths]
 
 
-def _row(question: "Question", source: Source, compiled: Callable[[Model], Compiled]) -> _FileRow:
+def _row(question: Question, source: Source, compiled: Callable[[Model], Compiled]) -> _FileRow:
     try:
         with source.opened() as model:
             report = question(compiled(model), {"max_memory": source.max_memory})

@@ -65,7 +65,7 @@ def instance_options(
     return {"graph": graph, "on": None if on is None else _model_named_by_path(on), **sizes, **laws}
 
 
-def _model_named_by_path(path: str) -> "Model":
+def _model_named_by_path(path: str) -> Model:
     try:
         return replace(spinbp.load(readable(path)), name=path)
     except InputError as error:

@@ -41,7 +41,8 @@ def _headings(letter: str, model: Model) -> list[str]:
 
 def _state_names(model: Model, spins: Ints, states: Ints) -> Names:
     firsts = model.per_spin(model.alphabet_starts())
-    return all_states(model).take(firsts[spins] + states)
+    names: Names = all_states(model).take(firsts[spins] + states)
+    return names
 
 
 def _line_per_spin(model: Model, answer: Marginals) -> Lines:

@@ -114,7 +114,7 @@ def grid_options(first: float, last: float, steps: int, log: bool, betas: list[f
         raise click.UsageError("--steps 1 cannot hold both --from and --to; for one beta, use --betas B")
     if log and 0 in (first, last):
         raise click.UsageError("--log cannot reach beta 0; give --from and --to above 0")
-    return (np.geomspace if log else np.linspace)(first, last, steps)
+    return np.geomspace(first, last, steps) if log else np.linspace(first, last, steps)
 
 
 @bundle(

@@ -54,6 +54,6 @@ def _identity(file: str | IO[str]) -> object:
     """What two names of one regular file share, also if it is yet to be made. None for a pipe or a device."""
     try:
         status = os.stat(file if isinstance(file, str) else file.fileno())  # noqa: PTH116 - it also takes descriptors
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return os.path.realpath(file) if isinstance(file, str) else None
     return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None

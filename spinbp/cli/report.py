@@ -39,15 +39,15 @@ class Sheet(NamedTuple):
     most_rows: int = 50
     states: Names | None = None
     is_mixed: bool = False
-    compact: Callable[[int], "Sheet | None"] | None = None
+    compact: Callable[[int], Sheet | None] | None = None
 
     @staticmethod
-    def of(columns: dict[str, Names], most_rows: int = 50) -> "Sheet":
+    def of(columns: dict[str, Names], most_rows: int = 50) -> Sheet:
         block = list(columns.values())
         return Sheet(list(columns), [block], len(block[0]), most_rows)
 
     @staticmethod
-    def of_cells(columns: dict[str, list[Fact]]) -> "Sheet":
+    def of_cells(columns: dict[str, list[Fact]]) -> Sheet:
         arrays = {name: np.array(cells, dtype=object) for name, cells in columns.items()}
         return Sheet.of(arrays, most_rows=1000)._replace(is_mixed=True)
 
@@ -100,7 +100,7 @@ class Report(NamedTuple):
     lists: Iterable[tuple[str, object]] = ()
     tables: Iterable[Sheet] = ()
     carried: dict[str, Fact] | None = None
-    figure: Callable[[], "Figure"] | None = None
+    figure: Callable[[], Figure] | None = None
     failure: Failure | None = None
     is_streamed: bool = False
     """Whether the work is done while the report is written."""
@@ -129,7 +129,7 @@ def columns_of(record: object) -> dict[str, Names]:
     return {name: arrays[name] for name in names[start:] + names[:start]}
 
 
-def rows_report(record: object, figure: Callable[[], "Figure"]) -> Report:
+def rows_report(record: object, figure: Callable[[], Figure]) -> Report:
     """The report of a record that holds one row per beta."""
     columns = columns_of(record)
     table = Sheet.of(columns, most_rows=1000)
@@ -150,7 +150,7 @@ def with_convergence(report: Report, converged: bool | Bools | None) -> Report:
     )
 
 
-def all_states(model: "Model") -> Names:
+def all_states(model: Model) -> Names:
     """The names of the states, alphabet after alphabet."""
     return as_names([name for alphabet in model.alphabets for name in alphabet])
 

@@ -29,7 +29,7 @@ class Source(NamedTuple):
     max_memory: float | None
 
     @contextmanager
-    def opened(self, *, already_named: tuple[type[Exception], ...] = ()) -> Iterator["Model"]:
+    def opened(self, *, already_named: tuple[type[Exception], ...] = ()) -> Iterator[Model]:
         """Yield the model. An error that the block raises gains the file's name, unless it is `already_named`."""
         model = spinbp.load(readable(self.file), **self.reading)
         if self.evidence is not None:
@@ -64,7 +64,7 @@ def chosen_input(path: str | None, what: str) -> str:
     return "-" if path is None else path
 
 
-def _recut(model: "Model", spin: str, state: str) -> tuple[str, str]:
+def _recut(model: Model, spin: str, state: str) -> tuple[str, str]:
     """SPIN=STATE was cut at its last =, but a state may hold one too, as in CO2=>=7.5."""
     if "=" not in spin or spin in model.labels.tolist():
         return spin, state

@@ -23,10 +23,10 @@ class Target(NamedTuple):
     format: str | None
 
     @contextmanager
-    def opened(self, **rewriting: Any) -> Iterator[Callable[["Model"], None]]:
+    def opened(self, **rewriting: Any) -> Iterator[Callable[[Model], None]]:
         """Yield the function that writes a model, with `rewriting` passed on to `save`. A bad path is found first."""
 
-        def write(model: "Model") -> None:
+        def write(model: Model) -> None:
             if self.path is None:
                 hide_bar()
             has_tables = any(isinstance(group, Table | Parity) for group in model.groups)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from math import isfinite
-from typing import TypeVar
 
 from click import BadParameter
 
@@ -11,8 +10,6 @@ from spinbp import checks
 from spinbp.errors import SpinBPError
 from spinbp.limits import MAX_EXACT_INTEGER, MAX_MAGNITUDE
 from spinbp.seeds import checked_seed
-
-Value = TypeVar("Value")
 
 _UNITS = "bkmgt"
 
@@ -96,7 +93,7 @@ def columns(text: str, more: tuple[str, ...] = ()) -> tuple[str, ...]:
     return names
 
 
-def _checked(check: Callable[..., Value], *arguments: object, **keywords: object) -> Value:
+def _checked[Value](check: Callable[..., Value], *arguments: object, **keywords: object) -> Value:
     try:
         return check(*arguments, **keywords)
     except SpinBPError as error:

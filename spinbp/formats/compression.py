@@ -27,7 +27,7 @@ def is_compressed(opening: bytes) -> bool:
 
 
 @contextmanager
-def unpacking(stream: BinaryIO) -> Iterator["io.BufferedReader"]:
+def unpacking(stream: BinaryIO) -> Iterator[io.BufferedReader]:
     """Yield the content of `stream`, unpacked as it is read if it is compressed. `stream` stays open."""
     buffered: io.BufferedReader = io.BufferedReader(cast(io.RawIOBase, stream))
     try:

@@ -70,7 +70,7 @@ def _checked(parts: Iterable[Names], columns: SpinColumns, table: _FieldTable) -
             if part.dtype.kind not in "iufO":
                 raise TypeError
             fields = (part if columns is table.in_order else part[:, columns.spins]).astype(float, copy=False)
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             raise InputError("the fields must be real numbers; give an array of floats") from None
         if (bad := first_bad_value(fields)) is not None:
             row, spin = divmod(bad, fields.shape[1])

@@ -12,7 +12,8 @@ class NumberStream:
     """Its errors name the line. Logarithms may be -inf."""
 
     def __init__(self, text: bytes, start: int = 0, *, are_logarithms: bool = False) -> None:
-        parts, widths, lines = [np.empty(0)], [np.zeros(1, int)], [np.array([line_at(text, start)])]
+        parts, widths = [np.empty(0)], [np.zeros(1, int)]
+        lines: list[Ints] = [np.array([line_at(text, start)])]
         for rows in row_blocks(text, Dialect(), start):
             parts.append(rows.cells.numbers())
             for bad in np.flatnonzero(~np.isfinite(parts[-1])).tolist():

@@ -91,7 +91,7 @@ def _spins(mentions: list[str], place: Place) -> tuple[Names, Ints]:
                 index_of[written] = nodes.setdefault(
                     written[1:-1] if is_plain else ast.literal_eval(written), len(nodes)
                 )
-            except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
+            except ValueError, TypeError, SyntaxError, MemoryError, RecursionError:
                 raise InputError(
                     f"{place(mentions.index(written))}: the label {shown(written)} is no number, string or tuple; "
                     "put quotes around it"

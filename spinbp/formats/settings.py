@@ -45,7 +45,7 @@ class FileSettings(NamedTuple):
     is_offset_given: bool = False
 
     @classmethod
-    def asked(cls, **options: object) -> "FileSettings":
+    def asked(cls, **options: object) -> FileSettings:
         """The checked settings of the options that are not None."""
         settings = cls()
         for key, value in options.items():
@@ -53,7 +53,7 @@ class FileSettings(NamedTuple):
         return settings
 
     @classmethod
-    def of(cls, model: Model) -> "FileSettings":
+    def of(cls, model: Model) -> FileSettings:
         """The settings under which the couplings of `model` are written."""
         potts = next((group.q for group in model.groups if isinstance(group, Equal)), None)
         if not model.n_factors and model.convention != "qubo" and model.alphabets[0][:2] == BINARY:
@@ -87,7 +87,7 @@ class FileSettings(NamedTuple):
             return group.q == self.potts and len(group.shape) > 1
         return isinstance(group, Product) and not self.potts and group.levels == self.alphabet
 
-    def stating(self, key: str, value: object) -> "FileSettings":
+    def stating(self, key: str, value: object) -> FileSettings:
         """Add one setting, checked, that must agree with what is already set."""
         checked = _checked(key, value)
         if getattr(self, key) not in (None, checked):

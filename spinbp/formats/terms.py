@@ -77,7 +77,7 @@ def written_terms(model: Model, settings: FileSettings) -> tuple[list[tuple[Ints
     The settings returned say `repeats=sum` if a term occurs twice.
     """
     fitting = [group for group in model.groups if settings.fits(group) and len(group.scopes)]
-    terms = []
+    terms: list[tuple[Ints, Floats]] = []
     for arity in sorted({len(group.shape) for group in fitting}, key=lambda arity: (arity == 1, arity)):
         alike = [group for group in fitting if len(group.shape) == arity]
         scopes, values = alike[0].scopes.astype(np.int32, copy=False), alike[0].values
@@ -95,7 +95,7 @@ def _by_arity(spins: Ints, arities: Ints, place: Place) -> Iterator[tuple[Ints, 
     if arities.max(initial=0) > MAX_ARITY:
         raise TooLargeError(f"{place(int(arities.argmax()))}: a coupling is past the limit of {MAX_ARITY} spins")
     if (arities == 2).all():
-        parts = [(np.arange(len(arities), dtype=np.int32), spins.reshape(-1, 2))]
+        parts: list[tuple[Ints, Ints]] = [(np.arange(len(arities), dtype=np.int32), spins.reshape(-1, 2))]
     else:
         starts = arities.cumsum() - arities
         parts = [

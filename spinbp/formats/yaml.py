@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
 
@@ -16,8 +16,6 @@ from spinbp.formats.source import line_at, shown
 from spinbp.formats.text.texts import is_number
 from spinbp.limits import MAX_ALIASED_VALUES, MAX_NESTING
 from spinbp.model import Model
-
-T = TypeVar("T")
 
 _Parser: Any = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
 _STARTS = (yaml.SequenceStartEvent, yaml.MappingStartEvent)
@@ -36,7 +34,7 @@ def read(text: bytes, settings: FileSettings) -> Model:
     return interpreted(text, lambda tree: model_of(tree, settings))
 
 
-def interpreted(text: bytes, interpret: Callable[[Any], T]) -> T:
+def interpreted[T](text: bytes, interpret: Callable[[Any], T]) -> T:
     """Apply `interpret` to the file's lists, dicts and strings, and give its errors their line."""
     try:
         tree = _tree(text)

@@ -23,7 +23,7 @@ class Graph:
     targets: Ints
 
     @classmethod
-    def of(cls, bits: Floats, left: Ints, right: Ints) -> "Graph":
+    def of(cls, bits: Floats, left: Ints, right: Ints) -> Graph:
         """Join each left[e] to right[e], dropping repeats and self-loops."""
         left, right = (ends[left != right].astype(np.int32) for ends in (left, right))
         pairs = sorted_pairs(np.concatenate([left, right]), np.concatenate([right, left]))
@@ -47,7 +47,7 @@ class Graph:
         degrees = self.degrees[spins]
         return np.repeat(np.arange(len(spins)), degrees), self.targets[ranges(self.starts[spins], degrees)]
 
-    def induced(self, spins: Ints) -> "Graph":
+    def induced(self, spins: Ints) -> Graph:
         """The graph among `spins`, which ascend."""
         sources, reached = self.edges_from(spins)
         places = np.minimum(np.searchsorted(spins, reached), len(spins) - 1)

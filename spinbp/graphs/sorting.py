@@ -6,13 +6,13 @@ from itertools import pairwise
 import numpy as np
 
 from spinbp.arrays import Ints
-from spinbp.parallel import Result, cores, in_threads
+from spinbp.parallel import cores, in_threads
 
 _BLOCK = 2**15
 _WORTH_THREADS = 2**20
 
 
-def by_blocks(work: Callable[[slice], Result], length: int) -> list[Result]:
+def by_blocks[Result](work: Callable[[slice], Result], length: int) -> list[Result]:
     """NumPy copies indices into 64 bits, which for a block stay in cache. Threads wait for memory together."""
     blocks = (slice(start, start + _BLOCK) for start in range(0, length, _BLOCK))
     return list(in_threads(work, blocks, cores() if length >= _WORTH_THREADS else 1))
@@ -80,7 +80,7 @@ def sorted_pairs(first: Ints, second: Ints) -> Ints:
 
 def distinct_columns(matrix: Ints) -> tuple[Ints, Ints]:
     """The distinct columns of a matrix of natural numbers, and the index of each column among them."""
-    index = np.zeros(matrix.shape[1], dtype=np.int64)
+    index: Ints = np.zeros(matrix.shape[1], dtype=np.int64)
     count = 1
     for row in matrix:
         low, high = int(row.min()), int(row.max())

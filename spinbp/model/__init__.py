@@ -8,20 +8,17 @@ Values are always held with these signs. `convention` records how the source wro
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, InitVar, dataclass, replace
 from functools import cached_property, reduce
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
-from spinbp.arrays import Bools, Floats, Ints, Names
+from spinbp.arrays import ArrayLike, Bools, Floats, Ints, Names
 from spinbp.errors import InputError
 from spinbp.labels import Label, as_names, canonical
 from spinbp.model.factors import FREE as FREE
 from spinbp.model.factors import ISING, Group, Parity, Product
 from spinbp.model.formula import formula
 from spinbp.model.validity import check_parts, real_values
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
 
 Convention = Literal["minus", "plus", "qubo"]
 _FEW_LABELS = 16
@@ -144,7 +141,7 @@ class Model:
                 raise InputError(f"the model has no spin {key!r}; check the label")
         return np.array([index[key] for key in keys], dtype=np.int32)
 
-    def state_indices(self, states: "ArrayLike") -> Ints:
+    def state_indices(self, states: ArrayLike) -> Ints:
         """Turn the names of states (..., spin) into their indices."""
         try:
             names = np.asarray(states)
@@ -163,7 +160,7 @@ class Model:
             raise InputError(f"spin {label} has no state {name!r}; give states by name, as `sample` returns them")
         return indices
 
-    def energy(self, states: "ArrayLike") -> Floats:
+    def energy(self, states: ArrayLike) -> Floats:
         """H of the states (..., spin), by name, as `sample` and `ground_state` return them."""
         return self.energy_of_indices(self.state_indices(states))
 
@@ -174,13 +171,13 @@ class Model:
             total += np.ascontiguousarray(group.energies(states)).sum(axis=-1)
         return total
 
-    def clamped(self, evidence: Mapping[Any, object]) -> "Model":
+    def clamped(self, evidence: Mapping[Any, object]) -> Model:
         """This model with more evidence: for each label a state, a list of states, or {state: likelihood}."""
         from spinbp.model.evidence import with_evidence
 
         return with_evidence(self, evidence)
 
-    def with_field(self, field: float) -> "Model":
+    def with_field(self, field: float) -> Model:
         """This model with `field` added to h of every Ising spin, in the sign of its Hamiltonian."""
         is_ising = self.ising_mask()
         if not is_ising.any():

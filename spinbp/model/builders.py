@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 from itertools import combinations
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from spinbp.arrays import Ints, Names
+from spinbp.arrays import ArrayLike, Ints, Names
 from spinbp.errors import InputError, TooLargeError
 from spinbp.graphs.sorting import number_spins
 from spinbp.limits import MAX_MAGNITUDE, MAX_SPINS, MAX_STATES, MAX_TABLE_AXES, MAX_TOTAL_STATES
@@ -14,13 +14,10 @@ from spinbp.model import Model
 from spinbp.model.factors import ISING, Equal, Group, Parity, Product, Table
 from spinbp.model.validity import check_group, real_array, real_values
 
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
-
-Pairs = Iterable[tuple["ArrayLike", "ArrayLike"]]
+Pairs = Iterable[tuple[ArrayLike, ArrayLike]]
 
 
-def ising(edges: "ArrayLike", couplings: "ArrayLike", fields: "ArrayLike | None" = None) -> Model:
+def ising(edges: ArrayLike, couplings: ArrayLike, fields: ArrayLike | None = None) -> Model:
     """Ising spins with H = -sum J s_i s_j - sum h s_i.
 
     `edges` is (m, 2), or (m, k) for k-spin couplings; `couplings` is (m,) or one number. With `fields` of shape (n,)
@@ -33,7 +30,7 @@ def ising(edges: "ArrayLike", couplings: "ArrayLike", fields: "ArrayLike | None"
     return Model(labels, (ISING,), tuple(groups), check=False)
 
 
-def potts(edges: "ArrayLike", couplings: "ArrayLike", q: int, fields: "ArrayLike | None" = None) -> Model:
+def potts(edges: ArrayLike, couplings: ArrayLike, q: int, fields: ArrayLike | None = None) -> Model:
     """Potts spins of `q` states with H = -sum J delta(s_i, s_j) - sum h_i[s_i].
 
     As `ising`, with `fields` of shape (n, q), or (q,) for the same field on every spin.
@@ -113,14 +110,14 @@ def numbered_model(n_states: Ints, groups: Iterable[Group], offset: float = 0.0)
     return Model(np.arange(len(n_states)), alphabets, tuple(groups), alphabet_of, offset=offset, check=False)
 
 
-def _listed(pairs: Pairs, kind: str) -> list[tuple["ArrayLike", "ArrayLike"]]:
+def _listed(pairs: Pairs, kind: str) -> list[tuple[ArrayLike, ArrayLike]]:
     listed = list(pairs) if isinstance(pairs, Iterable) else [pairs]
     if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in listed):
         raise InputError(f"{kind} must be a list of pairs, as in [(scopes, values)]")
     return listed
 
 
-def _table(pair: tuple["ArrayLike", "ArrayLike"], name: str, *, as_weights: bool) -> Table:
+def _table(pair: tuple[ArrayLike, ArrayLike], name: str, *, as_weights: bool) -> Table:
     scopes = _whole_numbers(pair[0], f"the scopes of {name}")
     values = real_array(pair[1], f"the values of {name}", kinds="biuf")
     # A flat list names one spin for each table, unless it could as well be the spins of one table.
@@ -152,7 +149,7 @@ def _each(n_spins: int) -> Ints:
     return np.arange(n_spins, dtype=np.int32)[:, None]
 
 
-def _whole_numbers(values: "ArrayLike", what: str) -> Names:
+def _whole_numbers(values: ArrayLike, what: str) -> Names:
     array = real_array(values, what)
     if array.dtype.kind == "f" and not ((np.abs(array) < 2**53) & (array == np.floor(array))).all():
         raise InputError(f"{what} must hold whole numbers")
@@ -167,7 +164,7 @@ def _spin_count(count: int) -> int:
     return count
 
 
-def _spins(edges: "ArrayLike", fields: "ArrayLike | None", field_rank: int) -> tuple[Names, Ints]:
+def _spins(edges: ArrayLike, fields: ArrayLike | None, field_rank: int) -> tuple[Names, Ints]:
     """The labels, and the edges as indices into them."""
     array = _whole_numbers(edges, "edges")
     array = array if array.size else np.empty((0, 2), dtype=np.int32)
@@ -177,7 +174,7 @@ def _spins(edges: "ArrayLike", fields: "ArrayLike | None", field_rank: int) -> t
         if (repeats := left == right).any():
             raise InputError(f"edges[{repeats.argmax()}] names one spin twice; give a field in `fields`")
     if fields is not None and (declared := real_array(fields, "fields")).ndim >= field_rank:
-        labels = np.arange(len(declared))
+        labels: Ints = np.arange(len(declared))
         if array.size and not 0 <= array.min() <= array.max() < len(labels):
             raise InputError(
                 f"fields declares the spins 0..{len(labels) - 1}, but edges holds {array.min()}..{array.max()}"

@@ -58,4 +58,4 @@ def have_one_graph(one: Model, other: Model) -> bool:
     def arrays(model: Model) -> list[Any]:
         return [model.alphabet_of, model.clamps, *(group.scopes for group in model.groups)]
 
-    return kinds(one) == kinds(other) and all(map(np.array_equal, arrays(one), arrays(other)))
+    return kinds(one) == kinds(other) and all(map(np.array_equal, arrays(one), arrays(other), strict=True))

@@ -58,7 +58,7 @@ class StateIndex:
         return weights
 
 
-def with_evidence(model: "Model", evidence: Mapping[Any, object]) -> "Model":
+def with_evidence(model: Model, evidence: Mapping[Any, object]) -> Model:
     if not hasattr(evidence, "items"):
         raise InputError(f"evidence must map spins to states, as in {{0: -1}}, and not be a {type(evidence).__name__}")
     evidence = dict(evidence.items())
@@ -82,7 +82,7 @@ def with_evidence(model: "Model", evidence: Mapping[Any, object]) -> "Model":
     return replace(_clamped(model, clamps), groups=groups, check=False)
 
 
-def likelihoods_of(model: "Model") -> dict[int, Floats]:
+def likelihoods_of(model: Model) -> dict[int, Floats]:
     """For each spin that has a set of states or likelihoods, the product of all its evidence, a clamp included."""
     found: dict[int, Floats] = {}
     with np.errstate(over="ignore", invalid="ignore"):
@@ -104,7 +104,7 @@ def _table(rows: list[tuple[int, Floats]]) -> Table:
     return Table(np.array(spins, dtype=np.int32)[:, None], np.array(weights), as_weights=True, is_evidence=True)
 
 
-def _clamped(model: "Model", pairs: list[tuple[int, int]]) -> "Model":
+def _clamped(model: Model, pairs: list[tuple[int, int]]) -> Model:
     if not pairs:
         return model
     clamps = np.full(model.n_spins, FREE, dtype=np.int32) if model.clamps is None else model.clamps.copy()

@@ -90,4 +90,5 @@ def _gate_table(levels: tuple[int, ...]) -> Floats:
         outcome = (np.multiply.outer(levels, levels) == levels[1]).astype(int)
     else:
         outcome = np.where(states[:, None] == states, states, states[-1])
-    return np.where(outcome[..., None] == states, 0.0, np.inf)
+    energies: Floats = np.where(outcome[..., None] == states, 0.0, np.inf)
+    return energies

@@ -39,16 +39,16 @@ class Bonds(NamedTuple):
     sizes: Floats
 
     @classmethod
-    def joined(cls, n_nodes: int, parts: Iterable["Bonds"]) -> "Bonds":
+    def joined(cls, n_nodes: int, parts: Iterable[Bonds]) -> Bonds:
         return cls(n_nodes, *map(np.concatenate, zip(_NO_BONDS[1:], *(part[1:] for part in parts), strict=True)))
 
     def energy(self, signs: Ints) -> float:
         return -float((self.couplings * (signs[self.left] * signs[self.right])).sum())
 
-    def taken(self, rows: Ints) -> "Bonds":
+    def taken(self, rows: Ints) -> Bonds:
         return Bonds(self.n_nodes, self.left[rows], self.right[rows], self.couplings[rows], self.sizes[rows])
 
-    def relinked(self, links: Ints, n_nodes: int) -> "Bonds":
+    def relinked(self, links: Ints, n_nodes: int) -> Bonds:
         """The bonds between the nodes that these follow: one for each pair, sorted, with left < right."""
         left, right = links[self.left], links[self.right]
         apart = np.flatnonzero(left >> 1 != right >> 1)
@@ -86,7 +86,7 @@ class Quadratic:
     rounding: float
 
     @classmethod
-    def of(cls, model: Model) -> "Quadratic":
+    def of(cls, model: Model) -> Quadratic:
         """The form of a model that `is_quadratic`."""
         groups = [group for group in model.groups if len(group.scopes)]
         terms = Bonds.joined(model.n_spins + 1, map(bonds_of, groups))

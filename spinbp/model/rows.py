@@ -24,7 +24,7 @@ class RowBlock(NamedTuple):
     """For disorder samples and slices: by a group's index, the values (row, factor, ...) that replace its own."""
 
     @classmethod
-    def observing(cls, spin: int, states: Sequence[int], n_states: int) -> "RowBlock":
+    def observing(cls, spin: int, states: Sequence[int], n_states: int) -> RowBlock:
         """A row for each of these states, in which the spin is seen in it."""
         is_seen = np.arange(n_states)[:, None, None] == np.array(states)
         return cls(len(states), [SpinTerms(np.array([spin]), np.where(is_seen, 0.0, np.inf))])

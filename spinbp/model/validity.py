@@ -5,20 +5,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from spinbp.arrays import Floats, Ints, Names
+from spinbp.arrays import ArrayLike, Floats, Ints, Names
 from spinbp.errors import InputError
 from spinbp.limits import MAX_MAGNITUDE
 from spinbp.model.factors import FREE, Group, Parity, Product, Table
 
 if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
-
     from spinbp.model import Model
 
 LARGEST_FLOAT = sys.float_info.max
 
 
-def real_array(values: "ArrayLike", what: str, kinds: str = "iuf") -> Names:
+def real_array(values: ArrayLike, what: str, kinds: str = "iuf") -> Names:
     try:
         array = np.asarray(values)
     except ValueError as error:
@@ -28,7 +26,7 @@ def real_array(values: "ArrayLike", what: str, kinds: str = "iuf") -> Names:
     return array
 
 
-def real_values(values: "ArrayLike", what: str, shape: tuple[int, ...]) -> Floats:
+def real_values(values: ArrayLike, what: str, shape: tuple[int, ...]) -> Floats:
     """A copy with this shape, of which `values` may lack the first axis."""
     array = real_array(values, what)
     if array.shape not in (shape, shape[1:]):
@@ -38,7 +36,7 @@ def real_values(values: "ArrayLike", what: str, shape: tuple[int, ...]) -> Float
     return np.array(np.broadcast_to(array, shape), dtype=float)
 
 
-def check_parts(model: "Model", *, most: float = LARGEST_FLOAT) -> None:
+def check_parts(model: Model, *, most: float = LARGEST_FLOAT) -> None:
     """A few passes over each array. `most` bounds the size of couplings and finite energies."""
     labels, alphabets = model.labels, model.alphabets
     if not _is_array(labels, "iTU", 1) or not _are_distinct(labels):
@@ -57,7 +55,7 @@ def check_parts(model: "Model", *, most: float = LARGEST_FLOAT) -> None:
         check_group(group, model, f"groups[{index}]", most=most)
 
 
-def check_group(group: Group, model: "Model", name: str, *, most: float) -> None:
+def check_group(group: Group, model: Model, name: str, *, most: float) -> None:
     if not isinstance(group, Group):
         raise InputError(f"{name} must be a group of factors, not {type(group).__name__}")
     scopes = group.scopes
@@ -91,7 +89,7 @@ def first_hopeless(tables: Floats, forbidden: float) -> int | None:
     return int(found[0]) if len(found) else None
 
 
-def _check_states(group: Group, model: "Model", name: str) -> None:
+def _check_states(group: Group, model: Model, name: str) -> None:
     scopes = group.scopes[:1] if model.alphabet_of is None else group.scopes
     if isinstance(group, Product):
         levels = group.levels

@@ -1,21 +1,17 @@
 """A model with the same graph and other couplings or fields."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from spinbp.arrays import Floats
+from spinbp.arrays import ArrayLike, Floats
 from spinbp.errors import InputError
 from spinbp.model import Model
 from spinbp.model.factors import BINARY, Equal, Group, Product, Table
 from spinbp.model.validity import real_values
 
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
 
-
-def with_values(model: Model, couplings: "ArrayLike | None", fields: "ArrayLike | None") -> Model:
+def with_values(model: Model, couplings: ArrayLike | None, fields: ArrayLike | None) -> Model:
     """Both have the signs of the model's Hamiltonian. `fields` replaces all its one-spin factors but evidence."""
     sign = 1.0 if model.convention == "minus" else -1.0
     groups = list(model.groups)
@@ -27,7 +23,7 @@ def with_values(model: Model, couplings: "ArrayLike | None", fields: "ArrayLike 
     return replace(model, groups=tuple(groups), check=False)
 
 
-def _with_couplings(model: Model, couplings: "ArrayLike", sign: float) -> list[Group]:
+def _with_couplings(model: Model, couplings: ArrayLike, sign: float) -> list[Group]:
     is_coupling = np.array([isinstance(group, Product | Equal) and len(group.shape) > 1 for group in model.groups])
     if not is_coupling.any():
         raise InputError("this model has no couplings to replace; build one with other tables")
@@ -41,7 +37,7 @@ def _with_couplings(model: Model, couplings: "ArrayLike", sign: float) -> list[G
     return groups
 
 
-def _fields(model: Model, fields: "ArrayLike", sign: float) -> Group:
+def _fields(model: Model, fields: ArrayLike, sign: float) -> Group:
     if len(model.alphabets) > 1:
         raise InputError("fields need spins that all have the same states, and this model's differ")
     each = np.arange(model.n_spins, dtype=np.int32)[:, None]

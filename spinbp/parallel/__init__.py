@@ -6,13 +6,13 @@ from functools import partial
 
 from spinbp.checks import check_one_place, checked_workers
 from spinbp.errors import command_options, spelled_for
-from spinbp.parallel.threads import Result, Task, capped, cores, in_threads, stop_if_abandoned
+from spinbp.parallel.threads import capped, cores, in_threads, stop_if_abandoned
 
-__all__ = ["Result", "Task", "capped", "cores", "in_parallel", "in_threads", "stop_if_abandoned"]
+__all__ = ["capped", "cores", "in_parallel", "in_threads", "stop_if_abandoned"]
 
 
 @contextmanager
-def in_parallel(
+def in_parallel[Task, Result](
     work: Callable[[Task], Result],
     tasks: Iterable[Task],
     *,
@@ -51,7 +51,9 @@ def in_parallel(
             yield results
 
 
-def _run_task(work: Callable[[Task], Result], workers: int, options: frozenset[str] | None, task: Task) -> Result:
+def _run_task[Task, Result](
+    work: Callable[[Task], Result], workers: int, options: frozenset[str] | None, task: Task
+) -> Result:
     """Context variables do not reach another process by themselves."""
     with capped(workers), spelled_for(options):
         return work(task)

@@ -6,14 +6,16 @@ from contextlib import contextmanager
 from typing import Any
 
 from spinbp.errors import InputError, SpinBPError, needing
-from spinbp.parallel.threads import Result, Task, in_order
+from spinbp.parallel.threads import in_order
 
 _SECONDS_TO_CONNECT = 4
 _TASKS_UNDER_WAY = 1024
 
 
 @contextmanager
-def on_cluster(work: Callable[[Task], Result], tasks: Iterable[Task], address: str) -> Iterator[Iterator[Result]]:
+def on_cluster[Task, Result](
+    work: Callable[[Task], Result], tasks: Iterable[Task], address: str
+) -> Iterator[Iterator[Result]]:
     """Yield the results in the order of the tasks. Dask runs a lost worker's tasks again on the others."""
     distributed = _dask()
     client = _connected(distributed, address)
@@ -54,7 +56,7 @@ def _connected(distributed: Any, address: str) -> Any:
 
     try:
         host, _ = distributed.comm.get_address_host_port(address)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         host = None
     if not host:
         raise InputError(f"{address!r} is no scheduler address; give one such as tcp://HOST:8786")

@@ -17,7 +17,7 @@ import loky  # type: ignore[import-untyped]
 
 from spinbp.errors import SpinBPError
 from spinbp.heap import keep_heap
-from spinbp.parallel.threads import Result, Task, in_order
+from spinbp.parallel.threads import in_order
 
 _ONE_BLAS_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 _TASKS_AHEAD_PER_WORKER = 4
@@ -26,7 +26,9 @@ _SECONDS_BETWEEN_LOOKS_AT_PARENT = 0.2
 
 
 @contextmanager
-def on_processes(work: Callable[[Task], Result], tasks: Iterable[Task], workers: int) -> Iterator[Iterator[Result]]:
+def on_processes[Task, Result](
+    work: Callable[[Task], Result], tasks: Iterable[Task], workers: int
+) -> Iterator[Iterator[Result]]:
     """Yield the results in the order of the tasks. No worker outlives the block, however it ends."""
     with _failure_to_start_explained(), _terminal_signals_blocked():
         pool = loky.ProcessPoolExecutor(workers, initializer=_prepare, initargs=(os.getpid(),), env=_ONE_BLAS_THREAD)

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from spinbp import progress
 from spinbp.checks import checked_workers
@@ -13,11 +13,9 @@ from spinbp.checks import checked_workers
 if TYPE_CHECKING:
     from threading import Event
 
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 
 _cap: ContextVar[int | None] = ContextVar("cap", default=None)
-_abandoned: ContextVar[tuple["Event", ...]] = ContextVar("abandoned", default=())
+_abandoned: ContextVar[tuple[Event, ...]] = ContextVar("abandoned", default=())
 """One for each `in_threads` around the running task, set once its reader has left."""
 
 
@@ -41,7 +39,7 @@ def capped(workers: int | None) -> Iterator[None]:
         _cap.reset(token)
 
 
-def in_threads(work: Callable[[Task], Result], tasks: Iterable[Task], threads: int) -> Generator[Result, None, None]:
+def in_threads[Task, Result](work: Callable[[Task], Result], tasks: Iterable[Task], threads: int) -> Generator[Result]:
     """The results, in the order of the tasks. The threads share `cores()`, so nested calls do not multiply them."""
     threads = min(threads, cores()) if threads > 1 else 1
     if threads == 1:
@@ -69,7 +67,7 @@ def stop_if_abandoned() -> None:
             raise KeyboardInterrupt
 
 
-def in_order(submissions: Iterable[Callable[[], Result]], ahead: int) -> Iterator[Result]:
+def in_order[Result](submissions: Iterable[Callable[[], Result]], ahead: int) -> Iterator[Result]:
     """Wait for each submission in turn, with at most `ahead` of them under way, so that memory stays flat."""
     waiting: deque[Callable[[], Result]] = deque()
     for submission in submissions:

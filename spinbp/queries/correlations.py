@@ -19,7 +19,8 @@ _PROBABILITIES_AT_ONCE = 2**22
 
 def pair_correlations(model: Model, factors: Mapping[int, Floats], row_shape: tuple[int, ...]) -> Pairs:
     """From the marginals or expectations (*row_shape, factor, ...) of the groups that `correlated_rows` lists."""
-    scopes, correlations = [np.empty((0, 2), dtype=np.int32)], [np.empty((*row_shape, 0))]
+    scopes: list[Ints] = [np.empty((0, 2), dtype=np.int32)]
+    correlations = [np.empty((*row_shape, 0))]
     for index, rows in correlated_rows(model):
         if len(rows):
             scopes.append(model.groups[index].scopes[rows])
@@ -48,7 +49,8 @@ def correlations_with(compiled: Compiled, settings: Settings, beta: float, spin:
         given = others[start : start + size]
         for state, conditional in zip(given, _given(compiled, settings, beta, spin, given), strict=True):
             terms += (weights[state] - weights[rarest]).take(namesakes) * conditional * chances[state]
-    return np.clip(np.add.reduceat(terms, starts), weights.min(), 1.0)
+    correlations: Floats = np.clip(np.add.reduceat(terms, starts), weights.min(), 1.0)
+    return correlations
 
 
 def _given(compiled: Compiled, settings: Settings, beta: float, spin: int, states: list[int]) -> Floats:

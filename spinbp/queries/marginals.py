@@ -101,7 +101,7 @@ class _Question:
         )
         self.focus = None
         if self.spins is not None and not (factors or pairs or messages):
-            wanted = self.spins if self.correlate is None else np.append(self.spins, self.correlate)
+            wanted = self.spins if self.correlate is None else np.append(self.spins, [self.correlate])
             self.focus = Focus(
                 self.compiled, wanted if self.joint is None else np.append(wanted, self.joint), self.beta
             )

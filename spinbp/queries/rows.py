@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -14,8 +14,6 @@ from spinbp.model.rows import RowBlock, SpinTerms
 from spinbp.results import Answer
 from spinbp.seeds import checked_seed
 
-Record = TypeVar("Record", bound=Answer)
-
 _VALUES_PER_BLOCK = 2**22
 """In a block's answer: 32 MB, which leaves many lanes to a run on a model of thousands of spins."""
 _BYTES_PER_VALUE = 128
@@ -24,7 +22,7 @@ _SHARED_BY_ROWS = frozenset({"spins", "states", "positions"})
 """The only arrays in a record that have no axis of rows."""
 
 
-def solved_blocks(
+def solved_blocks[Record: Answer](
     model: Model,
     observations: Any,
     field_rows: Any,
@@ -49,7 +47,7 @@ def solved_blocks(
     return (solve(part, settings) for block in blocks for part in cut_rows(block, size))
 
 
-def joined(blocks: Iterable[Record], limit: MemoryLimit, name: str) -> Record:
+def joined[Record: Answer](blocks: Iterable[Record], limit: MemoryLimit, name: str) -> Record:
     """One record for all rows. `name` is the function that gives them in blocks."""
     parts, held = [], 0
     for block in blocks:
@@ -82,7 +80,7 @@ def _stacked(field: str, parts: list[Any]) -> Any:
     if isinstance(first, list):
         return [_stacked(field, list(alike)) for alike in zip(*parts, strict=True)]
     if hasattr(first, "_fields"):
-        return first._make(map(_stacked, first._fields, map(list, zip(*parts, strict=True))))
+        return first._make(map(_stacked, first._fields, map(list, zip(*parts, strict=True)), strict=True))
     return first
 
 

@@ -1,13 +1,13 @@
 """Thermodynamics over a range of temperatures."""
 
 from collections.abc import Collection, Iterable
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any, Unpack
 
 from spinbp.algorithms.choose import APPROXIMATE, answer
 from spinbp.algorithms.compiled import Compiled
 from spinbp.algorithms.interface import Algorithm, Columns, Offer
 from spinbp.algorithms.settings import Settings, SolverOptions
-from spinbp.arrays import Floats
+from spinbp.arrays import ArrayLike, Floats
 from spinbp.checks import checked_betas
 from spinbp.model import Model
 from spinbp.queries.arguments import checked_columns
@@ -15,13 +15,10 @@ from spinbp.queries.asking import about
 from spinbp.results import free_energy
 from spinbp.results.sweep import Sweep
 
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
-
 
 def sweep(
     model: Model | Compiled,
-    betas: "ArrayLike",
+    betas: ArrayLike,
     *,
     columns: Iterable[str] | None = None,
     per_spin: bool = False,

@@ -38,7 +38,7 @@ class FactorStack:
     """The sum of the least energies."""
 
     @classmethod
-    def of(cls, group: Group) -> "FactorStack":
+    def of(cls, group: Group) -> FactorStack:
         rule = rule_of(group)
         energies = rule.energies(group)
         least = energies.min(axis=tuple(range(energies.ndim - 1)))
@@ -99,11 +99,11 @@ class FactorGraph:
             self.n_entries = self.spans[stack].stop
 
     @classmethod
-    def of(cls, model: Model) -> "FactorGraph":
+    def of(cls, model: Model) -> FactorGraph:
         groups = [group for group in model.groups if len(group.shape) > 1 and len(group.scopes)]
         return cls(model.n_states, list(map(FactorStack.of, groups)))
 
-    def restricted(self, is_kept: Bools, factors: dict[FactorStack, Ints]) -> "FactorGraph":
+    def restricted(self, is_kept: Bools, factors: dict[FactorStack, Ints]) -> FactorGraph:
         """The graph of some spins, and of some factors among them."""
         index = np.cumsum(is_kept) - 1
         stacks = [
@@ -118,7 +118,8 @@ class FactorGraph:
 
     def slots_of(self, spins: Ints, q: int) -> Ints:
         """(state, spin)"""
-        return self.first_slots[spins] + np.arange(q)[:, None]
+        slots: Ints = self.first_slots[spins] + np.arange(q)[:, None]
+        return slots
 
     def per_slot(self, per_spin: np.ndarray) -> np.ndarray:
         return np.repeat(per_spin, 2 if self.is_binary else self.n_states, axis=0)
@@ -145,7 +146,9 @@ class FactorGraph:
         """The slot that each entry of the messages speaks of."""
         slots = np.empty(self.n_entries, dtype=np.intp)
         for stack in self.stacks:
-            np.concatenate(list(map(self.slots_of, stack.spins, stack.group.shape)), out=self.part(stack, slots))
+            np.concatenate(
+                list(map(self.slots_of, stack.spins, stack.group.shape, strict=True)), out=self.part(stack, slots)
+            )
         return Incidence(slots)
 
     @cached_property
@@ -177,7 +180,7 @@ class OwnEnergies(NamedTuple):
     """(lane,) the offset, and the least energy of every spin and factor. Infinite if a spin is left with no state."""
 
     @classmethod
-    def of(cls, model: Model, graph: FactorGraph, rows: RowBlock | None) -> "OwnEnergies":
+    def of(cls, model: Model, graph: FactorGraph, rows: RowBlock | None) -> OwnEnergies:
         shared, lowest = np.zeros(graph.n_slots), model.offset + sum(stack.lowest for stack in graph.stacks)
         for group in model.groups:
             if len(group.shape) == 1:
@@ -191,11 +194,11 @@ class OwnEnergies(NamedTuple):
         for terms in rows.terms if rows else ():
             energies[graph.slots_of(terms.spins, len(terms.energies))] += terms.energies
         least = graph.per_spin(np.minimum, energies)
-        lowest = lowest + least.sum(axis=0)
-        energies[:, np.isinf(lowest)] = least[:, np.isinf(lowest)] = 0
-        return cls(energies - graph.per_slot(least), lowest)
+        by_row = lowest + least.sum(axis=0)
+        energies[:, np.isinf(by_row)] = least[:, np.isinf(by_row)] = 0
+        return cls(energies - graph.per_slot(least), by_row)
 
-    def lanes(self, chosen: Ints) -> "OwnEnergies":
+    def lanes(self, chosen: Ints) -> OwnEnergies:
         return OwnEnergies(self.above_least.take(chosen, axis=1), self.lowest[chosen])
 
 

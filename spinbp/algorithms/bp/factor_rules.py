@@ -149,4 +149,4 @@ def all_but_each(combine: Callable[[Floats, Floats], Floats], items: Sequence[Fl
     """Combine all items but the first, all but the second, ...: from prefixes and suffixes, so nothing is divided."""
     before = list(accumulate(items[:-1], combine))
     after = list(accumulate(items[:0:-1], combine))[::-1]
-    return [after[0], *map(combine, before[:-1], after[1:]), before[-1]]
+    return [after[0], *map(combine, before[:-1], after[1:], strict=True), before[-1]]

@@ -112,7 +112,8 @@ def ordered_state(network: Network) -> Ints:
     lean = chances[graph.first_slots + has_choice] - chances[graph.first_slots]
     tree_lean = np.zeros_like(lean)
     np.add.at(tree_lean, roots, lean * (1 - 2 * states[:, None]))
-    return np.where(has_choice[:, None], states[:, None] ^ (tree_lean[roots] >= 0), 0)
+    leaning: Ints = np.where(has_choice[:, None], states[:, None] ^ (tree_lean[roots] >= 0), 0)
+    return leaning
 
 
 def _two_colouring(graph: FactorGraph) -> tuple[Ints, Ints]:

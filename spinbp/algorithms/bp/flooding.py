@@ -31,14 +31,14 @@ class LaneReport(NamedTuple):
     impossible: Bools
 
     @classmethod
-    def blank(cls, n: int) -> "LaneReport":
+    def blank(cls, n: int) -> LaneReport:
         return cls(np.zeros(n, bool), np.zeros(n, int), np.zeros(n), np.zeros(n, bool), np.zeros(n, bool))
 
-    def put(self, lanes: Ints, other: "LaneReport") -> None:
+    def put(self, lanes: Ints, other: LaneReport) -> None:
         for ours, theirs in zip(self, other, strict=True):
             ours[lanes] = theirs
 
-    def lanes(self, chosen: Ints) -> "LaneReport":
+    def lanes(self, chosen: Ints) -> LaneReport:
         return LaneReport(*(field[chosen] for field in self))  # type: ignore[arg-type]
 
 
@@ -81,7 +81,7 @@ class _Flood:
                 advance(1)
                 ended = self._ended(update)
                 if len(impossible := self._impossible(update)):
-                    ended = np.union1d(ended, impossible)
+                    ended = np.unique(np.append(ended, impossible))
             left = self.running[:0]
         except FloatingPointError:
             left = self.running

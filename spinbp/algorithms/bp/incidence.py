@@ -34,7 +34,8 @@ class Incidence:
     def _by_degree(self) -> list[tuple[Ints, Ints]]:
         """For each degree, the places that have it, and their messages (degree, place)."""
         order, degrees = np.argsort(self.targets, kind="stable"), np.bincount(self.targets)
-        starts, groups = np.cumsum(degrees) - degrees, []
+        starts = np.cumsum(degrees) - degrees
+        groups: list[tuple[Ints, Ints]] = []
         for degree in np.unique(degrees[degrees > 0]):
             places = np.flatnonzero(degrees == degree)
             groups.append((places, order[starts[places] + np.arange(degree)[:, None]]))

@@ -36,7 +36,7 @@ class Network:
     messages: Floats
 
     @classmethod
-    def uniform(cls, graph: FactorGraph, arithmetic: Arithmetic, beta: float, prior: Floats) -> "Network":
+    def uniform(cls, graph: FactorGraph, arithmetic: Arithmetic, beta: float, prior: Floats) -> Network:
         weights = {stack: log_weights(stack.energies, beta) for stack in graph.stacks}
         return cls(graph, arithmetic, beta, weights, prior, np.zeros((graph.n_entries, prior.shape[1])))
 
@@ -44,21 +44,22 @@ class Network:
     def n_lanes(self) -> int:
         return int(self.prior.shape[1])
 
-    def lanes(self, chosen: Ints) -> "Network":
+    def lanes(self, chosen: Ints) -> Network:
         """A copy of some lanes."""
         return replace(self, prior=self.prior.take(chosen, axis=1), messages=self.messages.take(chosen, axis=1))
 
-    def around(self, is_chosen: Bools) -> tuple["Network", Bools]:
+    def around(self, is_chosen: Bools) -> tuple[Network, Bools]:
         """The factors that touch the chosen spins, with their messages and priors; and which spins these involve."""
-        graph, is_kept, factors = self.graph, is_chosen.copy(), {}
+        graph, is_kept = self.graph, is_chosen.copy()
+        factors: dict[FactorStack, Ints] = {}
         for stack in graph.stacks:
             if len(touching := np.flatnonzero(is_chosen[stack.spins].any(axis=0))):
                 factors[stack] = touching
                 is_kept[stack.spins[:, touching]] = True
         smaller = graph.restricted(is_kept, factors)
         network = Network.uniform(smaller, self.arithmetic, self.beta, self.prior[graph.per_slot(is_kept)])
-        for (stack, touching), kept in zip(factors.items(), smaller.stacks, strict=True):
-            smaller.part(kept, network.messages)[:] = graph.part(stack, self.messages)[:, touching]
+        for (stack, listed), kept in zip(factors.items(), smaller.stacks, strict=True):
+            smaller.part(kept, network.messages)[:] = graph.part(stack, self.messages)[:, listed]
         return network, is_kept
 
     def totals(self) -> Floats:

@@ -241,10 +241,10 @@ class Elimination(Algorithm):
             return MAX_BITS
         return min(MAX_BITS, log2(min(self.settings.limit.bytes, 2**64) / 32) + _SEARCH_GAIN_BITS)
 
-    def _merged(self, margin: float) -> "Merged | None":
+    def _merged(self, margin: float) -> Merged | None:
         return merged_if_worthwhile(self.compiled, self.settings.limit, margin)
 
-    def _of(self, merged: "Merged") -> "Elimination":
+    def _of(self, merged: Merged) -> Elimination:
         return type(self)(Compiled(merged.model), self.settings)
 
 

@@ -42,7 +42,8 @@ class BeliefReader:
     @cached_property
     def _starts(self) -> Ints:
         """Where each spin's states start among all."""
-        return np.cumsum(self._model.n_states) - self._model.n_states
+        starts: Ints = np.cumsum(self._model.n_states) - self._model.n_states
+        return starts
 
     @cached_property
     def _free_starts(self) -> Ints:

@@ -24,7 +24,7 @@ _JOINS_IN_A_BAND = 1.75
 """Per spin, as on a strip of width 4. Such a model is ordered first, as it may be a chain that merging would break."""
 
 
-def merged_if_worthwhile(compiled: Compiled, limit: MemoryLimit, margin: float) -> "Merged | None":
+def merged_if_worthwhile(compiled: Compiled, limit: MemoryLimit, margin: float) -> Merged | None:
     """The model with its forced spins and bonds merged, if that is worth trying and merges any."""
     model, joins = compiled.model, count_joins(compiled.model)
     if not model.n_spins + FEW_LOOPS <= joins <= max(_MANY_JOINS, MAX_BITS * model.n_spins):
@@ -42,7 +42,7 @@ def merged_if_worthwhile(compiled: Compiled, limit: MemoryLimit, margin: float) 
     return None if merged.links is None else merged
 
 
-def expanded(model: Model, merged: "Merged", offer: Offer[Optima]) -> Offer[Optima]:
+def expanded(model: Model, merged: Merged, offer: Offer[Optima]) -> Offer[Optima]:
     """An offer for the merged model as one for the `model`."""
 
     def solve() -> Optima:

@@ -52,7 +52,7 @@ class Matching(Algorithm):
             raise _unsuited("a model without fields")
         return form
 
-    def _solve(self, form: Quadratic, surface: "Surface") -> Optima:
+    def _solve(self, form: Quadratic, surface: Surface) -> Optima:
         deadline = monotonic() + self.settings.max_time
         best = self._matched(form, surface, deadline)
         if not best.exact and monotonic() < deadline:
@@ -62,7 +62,7 @@ class Matching(Algorithm):
                 return _by("search", search(self.model, deadline, self.settings.limit, best))
         return best.optima()
 
-    def _matched(self, form: Quadratic, surface: "Surface", deadline: float) -> BoundedState:
+    def _matched(self, form: Quadratic, surface: Surface, deadline: float) -> BoundedState:
         """PyMatching cannot be stopped, so the deadline and Ctrl-C take effect between its solves."""
         with needing_solvers(self.name):
             from spinbp.algorithms.matching.states import matched_states

@@ -28,7 +28,7 @@ class Surface:
     sides: Ints
 
     @classmethod
-    def of(cls, bonds: Bonds, limit: MemoryLimit) -> "Surface | None":
+    def of(cls, bonds: Bonds, limit: MemoryLimit) -> Surface | None:
         """The faces of a planar graph or of tori, or else None."""
         if np.count_nonzero(bonds.couplings) > 3 * bonds.n_nodes:  # too many for a torus, by Euler's formula
             return None
@@ -42,7 +42,7 @@ class Surface:
         return cls._embedded(bonds, places, limit) or (guess if is_toroidal else None)
 
     @classmethod
-    def _embedded(cls, bonds: Bonds, places: Ints, limit: MemoryLimit) -> "Surface | None":
+    def _embedded(cls, bonds: Bonds, places: Ints, limit: MemoryLimit) -> Surface | None:
         """Zero couplings complete a lattice's squares, but here could only be in the way."""
         from spinbp.algorithms.matching.embedding import planar_sides
 

@@ -103,7 +103,7 @@ def _moved_walls(
         sides, state = surface.sides[free], start.copy()
         is_odd = odd_nodes(sides[start[free]], surface.n_faces)
         state[free] = minimum_join(sides, is_odd, _whole(sides, costs[free]), rng)
-        is_stuck = costs[state].sum() >= costs[start].sum()
+        is_stuck = bool(costs[state].sum() >= costs[start].sum())
         yield state
 
 

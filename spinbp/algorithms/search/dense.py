@@ -83,7 +83,8 @@ class _Tree:
     def best_completion(self, batch: _Batch) -> Ints:
         energies = self._tail_energies - self._tails @ self._fields(batch) + batch.energies
         tail, branch = np.unravel_index(energies.argmin(), energies.shape)
-        return np.append(batch.signs[:, branch], self._tails[tail].astype(int))[self._places]
+        signs: Ints = np.append(batch.signs[:, branch], self._tails[tail].astype(int))[self._places]
+        return signs
 
     def _fields(self, batch: _Batch) -> Floats:
         """(free node, branch)"""

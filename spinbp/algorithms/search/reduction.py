@@ -25,7 +25,7 @@ class Merge(NamedTuple):
     links: Ints
 
     @classmethod
-    def along(cls, bonds: Bonds, links: Ints) -> "Merge":
+    def along(cls, bonds: Bonds, links: Ints) -> Merge:
         return cls(without_zeros(bonds.relinked(links, int(links.max()) // 2 + 1)), links)
 
     def expand(self, signs: Ints) -> Ints:
@@ -50,7 +50,7 @@ class Stars(NamedTuple):
     couplings: Floats
 
     @classmethod
-    def of(cls, bonds: Bonds) -> "Stars":
+    def of(cls, bonds: Bonds) -> Stars:
         n_nodes, left, right = bonds[:3]
         is_centre = np.bincount(np.concatenate([left, right]), minlength=n_nodes) <= _STAR_DEGREE
         is_centre[ANCHOR] = False

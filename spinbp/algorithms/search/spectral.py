@@ -36,7 +36,7 @@ class Spectrum(NamedTuple):
     offsets: Floats
 
     @classmethod
-    def fitted(cls, couplings: Floats, fields: Floats) -> "Spectrum":
+    def fitted(cls, couplings: Floats, fields: Floats) -> Spectrum:
         """With a U that suits these typical `fields` (node, sample)."""
         diagonal = _fitted_diagonal(couplings, fields)
         values, vectors = np.linalg.eigh(np.diag(diagonal) - couplings)

@@ -35,7 +35,7 @@ _STYLE: dict[Any, Any] = {
 }
 
 
-def picture_of(draw: Callable[[], "Figure"], extension: str) -> bytes:
+def picture_of(draw: Callable[[], Figure], extension: str) -> bytes:
     from matplotlib import rc_context
 
     picture = BytesIO()
@@ -45,7 +45,7 @@ def picture_of(draw: Callable[[], "Figure"], extension: str) -> bytes:
     return picture.getvalue()
 
 
-def check_drawable(model: "Model") -> None:
+def check_drawable(model: Model) -> None:
     n_lines = sum(len(group.scopes) * (len(group.shape) - 1) for group in model.groups)
     if model.n_spins > MOST_SPINS or n_lines > MOST_LINES:
         raise TooLargeError(
@@ -54,51 +54,51 @@ def check_drawable(model: "Model") -> None:
         )
 
 
-def set_title(canvas: "Figure", title: str) -> None:
+def set_title(canvas: Figure, title: str) -> None:
     """matplotlib's own wrapping reads text between dollars as a formula, even when told not to."""
     lines = textwrap.fill(title, int(_LETTERS_PER_INCH * canvas.get_figwidth()), max_lines=3, placeholder=" …")
     canvas.suptitle(lines, parse_math=False, fontsize="medium")
 
 
-def titled(title: str, answer: "Answer") -> str:
+def titled(title: str, answer: Answer) -> str:
     """A picture travels without the command's output, so it says when it is not exact."""
     if answer.exact:
         return title
     return f"{title} (loopy belief propagation{', not converged' if answer.converged is False else ''})"
 
 
-def curves(record: object, title: str, *, per_spin: bool) -> "Figure":
+def curves(record: object, title: str, *, per_spin: bool) -> Figure:
     from spinbp.cli.plots.panels import figure
 
     return figure(record, title, per_spin=per_spin)
 
 
-def histograms(record: object, instances: dict[str, Floats], title: str) -> "Figure":
+def histograms(record: object, instances: dict[str, Floats], title: str) -> Figure:
     from spinbp.cli.plots.panels import distributions
 
     return distributions(record, instances, title)
 
 
-def density(answer: "Density", title: str) -> "Figure":
+def density(answer: Density, title: str) -> Figure:
     from spinbp.cli.plots.panels import levels
 
     return levels(answer.levels.energy, answer.levels.log_count, title)
 
 
-def explanation(model: "Model", answer: "Explanation") -> "Figure":
+def explanation(model: Model, answer: Explanation) -> Figure:
     from spinbp.cli.plots.messages import figure
 
     kind = "sum-product" if answer.state is None else "max-sum"
     return figure(answer, printable(f"{model.name}: {kind}" if model.name else kind))
 
 
-def ground_state(model: "Model", answer: "GroundState") -> "Figure":
+def ground_state(model: Model, answer: GroundState) -> Figure:
     from spinbp.cli.plots.spins import by_state
 
     return by_state(model, answer)
 
 
-def marginals(model: "Model", answer: "Marginals") -> "Figure":
+def marginals(model: Model, answer: Marginals) -> Figure:
     from spinbp.cli.plots.spins import by_marginals
 
     return by_marginals(model, answer)

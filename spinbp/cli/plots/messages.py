@@ -36,7 +36,7 @@ def figure(answer: Explanation, title: str) -> Figure:
             "mutation_scale": 12 * scale,
         }
         axes.annotate("", end, start, arrowprops=arrow)
-        x, y = np.average([start, end], axis=0, weights=[0.58, 0.42])
+        x, y = np.average([start, end], axis=0, weights=[0.58, 0.42]).tolist()
         box = {"boxstyle": "round,pad=0.12", "facecolor": "white", "edgecolor": "none"}
         axes.text(x, y, str(number), color=_ARROW, fontsize=9 * scale, bbox=box, **centred)
     for node in (*(step.sender for step in answer.steps), root):

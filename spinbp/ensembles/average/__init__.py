@@ -2,32 +2,29 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Unpack
+from typing import Unpack
 
 from spinbp.algorithms.settings import Resources, Settings
+from spinbp.arrays import ArrayLike
 from spinbp.checks import whole_number
 from spinbp.ensembles.average.question import MAX_SAMPLES, Question
 from spinbp.ensembles.average.record import Average
 from spinbp.ensembles.average.study import Study
 from spinbp.ensembles.instances.recipe import Recipe
+from spinbp.model import Model
 from spinbp.seeds import checked_seed
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
-
-    from spinbp.model import Model
 
 
 def average(
     graph: str | None = None,
-    betas: "ArrayLike | None" = None,
+    betas: ArrayLike | None = None,
     *,
     samples: int = 100,
     columns: Iterable[str] | None = None,
     ground: bool = False,
     domain_wall: bool = False,
     each: str | os.PathLike[str] | None = None,
-    on: "Model | None" = None,
+    on: Model | None = None,
     n: int | None = None,
     shape: str | Sequence[int] | None = None,
     degree: float | None = None,

@@ -15,7 +15,7 @@ class BatchCuts(NamedTuple):
     largest: int
 
     @classmethod
-    def up_to(cls, size: int) -> "BatchCuts":
+    def up_to(cls, size: int) -> BatchCuts:
         return cls(1 << (max(1, size).bit_length() - 1))
 
     def instances(self, index: int) -> range:

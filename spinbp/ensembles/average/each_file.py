@@ -33,7 +33,7 @@ class EachFile:
 
     @classmethod
     @contextmanager
-    def opened(cls, name: str | os.PathLike[str], question: Question, seed: int | None) -> Iterator["EachFile"]:
+    def opened(cls, name: str | os.PathLike[str], question: Question, seed: int | None) -> Iterator[EachFile]:
         """Locked for the block. The system frees the lock however the process ends."""
         path = Path(name)
         if path.suffix.lower() != ".csv":
@@ -132,7 +132,7 @@ def _lock(stream: BinaryIO) -> None:
             import fcntl
 
             fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except (BlockingIOError, PermissionError):
+    except BlockingIOError, PermissionError:
         raise EachFileError(f"another run is writing it; wait for that one, or {_ANOTHER}").at(stream.name) from None
 
 

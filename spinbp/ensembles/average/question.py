@@ -2,20 +2,17 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from spinbp.algorithms.settings import EXACT_ALGORITHMS
-from spinbp.arrays import Floats
+from spinbp.arrays import ArrayLike, Floats
 from spinbp.checks import checked_betas
 from spinbp.ensembles.instances.recipe import Recipe
 from spinbp.ensembles.instances.topology import NamedTopology
 from spinbp.errors import InputError
 from spinbp.queries.arguments import checked_columns
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
 
 MOMENTS = ("q2", "q4")
 OVERLAP_COLUMNS = (*MOMENTS, "binder")
@@ -33,10 +30,10 @@ class Solved(NamedTuple):
     values: Floats
     algorithms: list[str]
 
-    def taken(self, which: slice) -> "Solved":
+    def taken(self, which: slice) -> Solved:
         return Solved(self.values[which], self.algorithms[which])
 
-    def followed_by(self, other: "Solved") -> "Solved":
+    def followed_by(self, other: Solved) -> Solved:
         return Solved(np.concatenate([self.values, other.values]), self.algorithms + other.algorithms)
 
 
@@ -51,8 +48,8 @@ class Question:
 
     @classmethod
     def parse(
-        cls, recipe: Recipe, betas: "ArrayLike | None", columns: Iterable[str] | None, ground: bool, domain_wall: bool
-    ) -> "Question":
+        cls, recipe: Recipe, betas: ArrayLike | None, columns: Iterable[str] | None, ground: bool, domain_wall: bool
+    ) -> Question:
         if domain_wall:
             _check_domain_wall(recipe, ground)
         if ground and (betas is not None or columns is not None):

@@ -13,7 +13,7 @@ from spinbp.ensembles.average.ensemble import Ensemble
 from spinbp.ensembles.average.question import MAX_SAMPLES, Question, Solved
 from spinbp.ensembles.average.record import KEPT_INSTANCES, Average, record
 from spinbp.ensembles.average.tally import Tally
-from spinbp.parallel import Result, capped, cores, in_parallel
+from spinbp.parallel import capped, cores, in_parallel
 
 if TYPE_CHECKING:
     from spinbp.ensembles.average.each_file import EachFile
@@ -28,7 +28,7 @@ class Study:
             self._ensemble.prepare()
         self._n_batches = self._ensemble.batches.index_of(samples - 1) + 1
 
-    def run(self, file: "EachFile | None" = None) -> Average:
+    def run(self, file: EachFile | None = None) -> Average:
         first_values = [np.empty((0, self._question.n_values))]
         total = None
         with closing(self._results(file)) as results, progress.task("Averaging", self._samples) as advance:
@@ -42,13 +42,13 @@ class Study:
         assert total
         return record(self._question, self._seed, total, np.concatenate(first_values))
 
-    def _results(self, file: "EachFile | None") -> Generator[Solved | Tally]:
+    def _results(self, file: EachFile | None) -> Generator[Solved | Tally]:
         """A batch is tallied where it is solved, unless its values are needed here."""
         if file:
             return self._continued(file)
         return self._in_parallel(Ensemble.solve if self._question.is_ground else Ensemble.tally, 0)
 
-    def _continued(self, file: "EachFile") -> Generator[Solved]:
+    def _continued(self, file: EachFile) -> Generator[Solved]:
         """The file's instances, and then new ones, which are added to it."""
         for batch in range(self._n_batches):
             instances = self._ensemble.batches.instances(batch)
@@ -65,7 +65,7 @@ class Study:
                 yield known.followed_by(fresh)
                 known = known.taken(slice(0))
 
-    def _in_parallel(self, work: Callable[[Ensemble, int], Result], first: int) -> Generator[Result]:
+    def _in_parallel[Result](self, work: Callable[[Ensemble, int], Result], first: int) -> Generator[Result]:
         batches, workers, scheduler = range(first, self._n_batches), self._settings.workers, self._settings.scheduler
         threads = not workers and scheduler is None and self._ensemble.suits_threads
         if at_once := cores() if threads else workers:

@@ -20,7 +20,7 @@ class Tally(NamedTuple):
     algorithms: frozenset[str]
 
     @classmethod
-    def of(cls, question: Question, solved: Solved) -> "Tally":
+    def of(cls, question: Question, solved: Solved) -> Tally:
         values = solved.values
         if "binder" in question.columns:
             named = question.named(values)
@@ -30,7 +30,7 @@ class Tally(NamedTuple):
             mean = steps.mean(axis=0)
             return cls(len(values), values[0] + mean, ((steps - mean) ** 2).sum(axis=0), frozenset(solved.algorithms))
 
-    def merged(self, other: "Tally") -> "Tally":
+    def merged(self, other: Tally) -> Tally:
         with np.errstate(over="ignore", invalid="ignore"):
             size, step = self.size + other.size, other.mean - self.mean
             squares = self.squares + other.squares + step * step * (self.size * other.size / size)

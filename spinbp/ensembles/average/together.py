@@ -44,13 +44,13 @@ class Together(NamedTuple):
     owners: Ints | None = None
 
     @classmethod
-    def as_rows(cls, graph: Compiled, models: Sequence[Model]) -> "Together":
+    def as_rows(cls, graph: Compiled, models: Sequence[Model]) -> Together:
         alike = zip(*(model.groups for model in models), strict=True)
         values = {index: np.stack([group.values for group in groups]) for index, groups in enumerate(alike)}
         return cls(graph.with_model(models[0]), len(models), rows=RowBlock(len(models), [], values))
 
     @classmethod
-    def side_by_side(cls, models: Sequence[Model]) -> "Together":
+    def side_by_side(cls, models: Sequence[Model]) -> Together:
         groups, n_spins, indices = [], models[0].n_spins, np.arange(len(models), dtype=np.int32)
         for alike in zip(*(model.groups for model in models), strict=True):
             shifts = np.repeat(indices * n_spins, [len(group.scopes) for group in alike])

@@ -3,12 +3,12 @@
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from threading import Event
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from spinbp import progress
-from spinbp.arrays import Bools, Floats, Ints
+from spinbp.arrays import ArrayLike, Bools, Floats, Ints
 from spinbp.checks import checked_betas, whole_number
 from spinbp.ensembles.bethe.convergence import Estimate
 from spinbp.ensembles.bethe.lattice import Lattice
@@ -16,9 +16,6 @@ from spinbp.ensembles.bethe.stages import DEFAULT_STAGES, settle
 from spinbp.ensembles.instances.distributions import Distribution
 from spinbp.parallel import capped, cores, in_threads
 from spinbp.seeds import checked_seed
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
 
 COLUMNS = ("free_energy", "energy", "entropy", "magnetization", "overlap")
 
@@ -56,7 +53,7 @@ class Bethe:
 
 def bethe(
     degree: int,
-    betas: "ArrayLike",
+    betas: ArrayLike,
     *,
     couplings: float | str = "normal",
     fields: float | str = 0,

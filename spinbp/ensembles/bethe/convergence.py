@@ -110,7 +110,8 @@ def estimate(ordered: Series, disordered: Series, lattice: Lattice, beta: float,
 def _is_mirror_image(series: Series, ordered: Series, lattice: Lattice) -> bool:
     """A ferromagnet that is magnetised against the field is never the lower one, however weak the field."""
     against = -lattice.side * series.means[:, MAGNETIZATION]
-    least = max(_CLEAR * standard_error(against) + _TARGET_ERROR, abs(ordered.means[:, MAGNETIZATION].mean()) / 2)
+    half_ordered = abs(float(ordered.means[:, MAGNETIZATION].mean())) / 2
+    least = max(_CLEAR * float(standard_error(against)) + _TARGET_ERROR, half_ordered)
     return lattice.is_ferromagnetic and bool(against.mean() > least)
 
 

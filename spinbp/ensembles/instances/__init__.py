@@ -1,12 +1,9 @@
 """Random instances: a graph, and couplings and fields drawn on it."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
+from spinbp.model import Model
 from spinbp.seeds import checked_seed
-
-if TYPE_CHECKING:
-    from spinbp.model import Model
 
 LATTICES = ("grid", "cylinder", "torus", "triangular", "chimera")
 GRAPHS = ("tree", "uniform-tree", "chain", "star", "cayley", "ring", "regular", "erdos-renyi", "sk", *LATTICES)
@@ -15,7 +12,7 @@ GRAPHS = ("tree", "uniform-tree", "chain", "star", "cayley", "ring", "regular", 
 def generate(
     graph: str | None = None,
     *,
-    on: "Model | None" = None,
+    on: Model | None = None,
     n: int | None = None,
     shape: str | Sequence[int] | None = None,
     degree: float | None = None,
@@ -25,7 +22,7 @@ def generate(
     body: int | None = None,
     dilute: float = 0,
     seed: int | None = None,
-) -> "Model":
+) -> Model:
     """A random model on the spins 0..n-1, or on the graph of the model `on`. Its `name` records options and seed.
 
     `graph` is one of GRAPHS: the LATTICES take a `shape` such as "16x16" and the others `n`; `cayley`, `regular` and

@@ -23,7 +23,7 @@ class Distribution:
     parameters: tuple[float, ...]
 
     @classmethod
-    def parse(cls, given: object, what: str) -> "Distribution":
+    def parse(cls, given: object, what: str) -> Distribution:
         kind, colon, listed = (part.strip() for part in str(given).lower().partition(":"))
         if kind not in _DEFAULTS:
             kind, colon, listed = "constant", ":", str(given)
@@ -66,14 +66,15 @@ class Distribution:
         """Whether a value and its negative are equally likely."""
         return sum(self.parameters) == 0 if self.kind == "uniform" else self.parameters[0] == 0.5 * (self.kind == "pm")
 
-    def draw(self, rng: "np.random.Generator", size: int | tuple[int, ...]) -> Floats:
+    def draw(self, rng: np.random.Generator, size: int | tuple[int, ...]) -> Floats:
         match self.kind, self.parameters:
             case "normal", (mean, deviation):
                 return rng.normal(mean, deviation, size)
             case "uniform", (low, high):
                 return rng.uniform(low, high, size)
             case "pm", (plus, amplitude):
-                return 2 * amplitude * (rng.random(size) < plus) - amplitude
+                signed: Floats = 2 * amplitude * (rng.random(size) < plus) - amplitude
+                return signed
         return np.full(size, self.parameters[0])
 
     def quantile(self, shares: Floats) -> Floats:

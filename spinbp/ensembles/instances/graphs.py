@@ -76,7 +76,7 @@ def complete(n: int) -> Ints:
 def erdos_renyi(n: int, count: int, body: int, rng: Generator) -> Ints:
     """The first `count` distinct ones in a stream of uniformly drawn sets of `body` spins."""
     possible = comb(n, body)
-    scopes = np.empty((0, body), dtype=np.int32)
+    scopes: Ints = np.empty((0, body), dtype=np.int32)
     while len(scopes) < count:
         draws = (count - len(scopes)) * possible // (possible - len(scopes))
         scopes = distinct(np.concatenate([scopes, _subsets(n, draws, body, rng)]))[:count]

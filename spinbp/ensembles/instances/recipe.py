@@ -42,7 +42,7 @@ class Recipe:
         potts: object = None,
         body: object = None,
         dilute: object = 0,
-    ) -> "Recipe":
+    ) -> Recipe:
         recipe = cls(
             _topology(graph, on, n=n, shape=shape, degree=degree, body=body),
             Distribution.parse(couplings, "couplings"),

@@ -34,7 +34,7 @@ class NamedTopology:
     body: int
 
     @classmethod
-    def parse(cls, graph: str, *, n: object, shape: object, degree: object, body: object) -> "NamedTopology":
+    def parse(cls, graph: str, *, n: object, shape: object, degree: object, body: object) -> NamedTopology:
         if (name := str(graph).lower()) not in GRAPHS:
             raise InputError(f"there is no graph {graph!r}; choose from {', '.join(GRAPHS)}")
         for option, value, is_needed, example in (
@@ -173,7 +173,7 @@ class CopiedTopology:
     fixed_scopes: list[Ints]
 
     @classmethod
-    def of(cls, model: Model) -> "CopiedTopology":
+    def of(cls, model: Model) -> CopiedTopology:
         joining = [group.scopes for group in model.groups if group.scopes.shape[1] > 1]
         arities = sorted({scopes.shape[1] for scopes in joining}) or [2]
         alike = (

@@ -109,7 +109,7 @@ def _judges(
     return reference, BoltzmannTest(compiled, beta, reference.curve, resources)
 
 
-def _in_passes(samples: Any, model: Model) -> Generator[Block, None, None]:
+def _in_passes(samples: Any, model: Model) -> Generator[Block]:
     """Blocks whose terms stay in the cache."""
     step = max(1, _TERMS_PER_PASS // max(model.n_spins, model.n_factors))
     for block in read_samples(samples, model):

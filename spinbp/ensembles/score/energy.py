@@ -91,7 +91,7 @@ class EnergyCurve:
         return excess > self.at(0.0).excess * (1 + _PRECISION) + self.ground.rounding
 
     @cached_property
-    def _mirrored(self) -> "EnergyCurve":
+    def _mirrored(self) -> EnergyCurve:
         """The curve of -H, which stands for negative betas."""
         compiled = Compiled(negated(self._compiled.model))
         highest = SolvedGround(compiled.model, ground_state(compiled, **self._resources))

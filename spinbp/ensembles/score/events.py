@@ -22,7 +22,8 @@ class Events:
         is_tested[self._starts[model.n_states <= 2]] = False  # it follows from the other state
         self._n_states, self._tested = len(is_tested), np.flatnonzero(is_tested)
 
-        scopes, lows, both_up = [np.empty((0, 2), dtype=np.int32)], [np.empty(0)], [np.empty(0, dtype=bool)]
+        scopes: list[Ints] = [np.empty((0, 2), dtype=np.int32)]
+        lows, both_up = [np.empty(0)], [np.empty(0, dtype=bool)]
         for index, rows in correlated_rows(model):
             scopes.append(model.groups[index].scopes[rows])
             weights = correlation_weights(model, scopes[-1][:, 0])

@@ -37,7 +37,7 @@ class SolvedGround:
         # Only an algorithm that does not count ground states can have missed a lower one.
         return gaps if self.log_degeneracy is None else np.maximum(gaps, 0)
 
-    def _by_group(self) -> "zip[tuple[Group, Floats]]":
+    def _by_group(self) -> zip[tuple[Group, Floats]]:
         return zip(self._groups, self._terms, strict=True)
 
 
@@ -64,4 +64,5 @@ class StatedGround:
         rounding = _UNIT_ROUNDOFF * (2 + np.sqrt(n_terms)) * largest_sum
         tolerance = np.where(is_whole & (largest_sum < 2**53), 0, rounding) + self._unwritten
         excess = energies - self.energy
-        return np.where(np.abs(excess) > tolerance, excess, 0.0)
+        beyond_rounding: Floats = np.where(np.abs(excess) > tolerance, excess, 0.0)
+        return beyond_rounding

@@ -58,7 +58,7 @@ class CellBlock(NamedTuple):
         return self.rows.cells.pick(self.firsts + column).numbers(decimal_comma=True)
 
 
-def cell_blocks(stream: "io.BufferedReader", table: FullTable) -> Iterator[CellBlock]:
+def cell_blocks(stream: io.BufferedReader, table: FullTable) -> Iterator[CellBlock]:
     chunks = text_chunks(stream)
     if table.is_ascii:
         chunks = map(without_lookalikes, chunks)
@@ -71,7 +71,7 @@ def cell_blocks(stream: "io.BufferedReader", table: FullTable) -> Iterator[CellB
         start, line = 0, line + chunk.count(b"\n")
 
 
-def text_chunks(stream: "io.BufferedReader") -> Iterator[bytes]:
+def text_chunks(stream: io.BufferedReader) -> Iterator[bytes]:
     """Whole rows at a time, as UTF-8."""
     text = io.TextIOWrapper(stream, "utf-8-sig")
     try:

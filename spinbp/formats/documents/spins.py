@@ -62,7 +62,7 @@ def numbered_spins(declared: tuple[Any, Path] | None, sections: list[Mentions]) 
         labels = np.arange(max(count, 0))
         numbers = found if found.dtype.kind == "i" else np.array([_index(name) for name in found.tolist()])
         position = np.where((numbers >= 0) & (numbers < len(labels)), numbers, -1).astype(np.int32)
-    spins = position.take(indices)
+    spins: Ints = position.take(indices)
     if (spins < 0).any():
         stranger = int(spins.argmin())
         raise fault(path_of(stranger), f"spin {shown(found[indices[stranger]])} is not declared; add it to `spins`")

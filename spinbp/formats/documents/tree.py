@@ -51,7 +51,7 @@ class Places:
         self._last = self._path_of(int(index))
         return spelt(self._last)
 
-    def __enter__(self) -> "Places":
+    def __enter__(self) -> Places:
         return self
 
     def __exit__(self, kind: object, error: object, traceback: object) -> None:

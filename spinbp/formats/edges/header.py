@@ -47,7 +47,7 @@ class Header(NamedTuple):
         """Whether the rows read as they would without it."""
         return self.value == len(self.spins) == self.width - 1
 
-    def after_index(self) -> "Header":
+    def after_index(self) -> Header:
         """This header, for rows that open with one more cell."""
         spins = tuple(column + 1 for column in self.spins)
         suspects = tuple((column + 1, name) for column, name in self.suspects)

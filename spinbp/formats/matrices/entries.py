@@ -16,7 +16,7 @@ def model_of_matrix(labels: Names, matrix: Floats, row_place: Callable[[int], st
     rows, columns = np.nonzero(np.triu(is_used | is_used.T))
     pairs = np.stack([rows, columns], axis=1, dtype=np.int32)
     above, below = matrix[rows, columns], matrix[columns, rows]
-    return model_of_entries(labels, pairs, above, below, lambda pair: row_place(pairs[pair, 0]), settings)
+    return model_of_entries(labels, pairs, above, below, lambda pair: row_place(int(pairs[pair, 0])), settings)
 
 
 def model_of_entries(
@@ -52,7 +52,7 @@ def model_of_entries(
         raise bad_value(place(bad), f"a sum of {values[bad]:g}", values[bad])
     used = np.flatnonzero(values)
     spins, arities = pairs.take(used, axis=0).ravel(), np.full(len(used), 2)
-    groups = coupling_groups(labels, spins, arities, values.take(used), lambda term: place(used[term]), settings)
+    groups = coupling_groups(labels, spins, arities, values.take(used), lambda term: place(int(used[term])), settings)
     return settings.model(labels, groups)
 
 

@@ -63,7 +63,7 @@ class Masks:
             if faults:
                 row, column = np.argwhere(np.isin(codes.T, list(faults)))[0]
                 label = self._model.labels[spins[column]]
-                raise InputError(f"{unit} {numbers[row]}: spin {label} {faults[codes[column, row]]}")
+                raise InputError(f"{unit} {numbers[int(row)]}: spin {label} {faults[codes[column, row]]}")
             terms.append(SpinTerms(np.array(spins, dtype=np.int32), energies.take(codes, axis=1)))
         return RowBlock(len(numbers), terms)
 

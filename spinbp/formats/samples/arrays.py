@@ -84,7 +84,7 @@ def _blocks(parts: Iterable[Names], columns: SpinColumns, decoder: Decoder) -> I
 def _numbers(cells: Names) -> Floats:
     try:
         return cells.astype(float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return np.full(len(cells), np.nan)
 
 

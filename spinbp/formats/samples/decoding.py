@@ -107,7 +107,8 @@ class Decoder(FullTable):
 
     def _states(self, names: Names, indices: Ints, place: Place) -> Ints:
         """Each distinct pair of an alphabet and a name is looked up once."""
-        model, pairs, codes = self.model, np.arange(len(names)), indices
+        model, codes = self.model, indices
+        pairs: Ints = np.arange(len(names))
         if model.alphabet_of is not None:
             pairs, codes = number_spins(model.alphabet_of.astype(np.int64) * len(names) + indices)
         found = np.empty(len(pairs), dtype=np.int32)

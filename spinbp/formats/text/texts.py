@@ -27,14 +27,14 @@ class Texts(NamedTuple):
     lengths: Ints
 
     @classmethod
-    def of(cls, strings: Sequence[str]) -> "Texts":
+    def of(cls, strings: Sequence[str]) -> Texts:
         buffer = "".join(strings).encode(errors="replace")
         sized = strings if buffer.isascii() else (string.encode(errors="replace") for string in strings)
         lengths = np.fromiter(map(len, sized), np.int64, len(strings))
         return cls(buffer + SLACK, lengths.cumsum() - lengths, lengths)
 
     @classmethod
-    def joined(cls, parts: Sequence["Texts"]) -> "Texts":
+    def joined(cls, parts: Sequence[Texts]) -> Texts:
         offsets = np.cumsum([0, *(len(part.buffer) for part in parts[:-1])])
         return cls(
             b"".join(part.buffer for part in parts),
@@ -49,13 +49,13 @@ class Texts(NamedTuple):
     def at(self, index: int | np.integer) -> str:
         return self.buffer[self.starts[index] : self.starts[index] + self.lengths[index]].decode()
 
-    def pick(self, which: Ints | Bools | slice) -> "Texts":
+    def pick(self, which: Ints | Bools | slice) -> Texts:
         return Texts(self.buffer, self.starts[which], self.lengths[which])
 
     def padded(self, width: int, fill: bytes) -> Names:
         """The bytes (text, width), each text at the left and `fill` after it."""
         windows = np.ndarray(len(self.buffer) - width + 1, f"V{width}", self.buffer, strides=(1,))
-        chars = windows[self.starts].view(np.uint8)
+        chars: Names = windows[self.starts].view(np.uint8)
         chars ^= fill[0]
         chars &= _masks(width).take(self.lengths, mode="clip").view(np.uint8)
         chars ^= fill[0]
@@ -90,7 +90,7 @@ class Texts(NamedTuple):
         integers: Ints = values.astype(np.int32 if largest < 2**30 else np.int64)
         return integers if (integers == values).all() else None
 
-    def _blocks(self) -> Iterator[tuple["Texts", int]]:
+    def _blocks(self) -> Iterator[tuple[Texts, int]]:
         for first in range(0, self.size, _BLOCK):
             block = self.pick(slice(first, first + _BLOCK))
             yield block, min(int(block.lengths.max()), MAX_CELL_BYTES)
@@ -115,7 +115,7 @@ def _short_digits(texts: Texts) -> Ints | None:
     """
     if not 1 <= texts.lengths.min() <= texts.lengths.max() <= 8:
         return None
-    words = np.ndarray(len(texts.buffer) - 7, "<u8", texts.buffer, strides=(1,))[texts.starts]
+    words: Names = np.ndarray(len(texts.buffer) - 7, "<u8", texts.buffer, strides=(1,))[texts.starts]
     words ^= int.from_bytes(b"00000000")
     words <<= (64 - 8 * texts.lengths).astype(np.uint8)
     if words.view(np.uint8).max() > 9:
@@ -138,7 +138,7 @@ def _decimals(text: bytearray, count: int) -> Floats:
         array[-1] = ord("]")
         try:
             return np.frombuffer(struct.pack(f"{count}d", *orjson.loads(array))).copy()
-        except (orjson.JSONDecodeError, struct.error):
+        except orjson.JSONDecodeError, struct.error:
             pass  # JSON has no +1, .5 or 01
     cells = np.frombuffer(text, f"S{width}").tolist()
     try:

@@ -129,7 +129,7 @@ def _quoted(is_quote: Bools, is_gap: Bools, buffer: bytes, line: int) -> Bools:
     is_stray = ~(is_gap | is_quote)[outer]
     is_stray[-1] |= len(quotes) % 2 == 1
     if is_stray.any():
-        raise _stray_quote(buffer, quotes[is_stray.argmax() & ~1], line)
+        raise _stray_quote(buffer, int(quotes[is_stray.argmax() & ~1]), line)
     return np.logical_xor.accumulate(is_quote)
 
 

@@ -16,7 +16,7 @@ class Choices(NamedTuple):
     states: Ints
 
     @classmethod
-    def of(cls, energy: Floats, best: Floats) -> "Choices":
+    def of(cls, energy: Floats, best: Floats) -> Choices:
         if len(energy) == 2:
             return cls((energy[1] < energy[0]).view(np.int8).reshape(-1, best.shape[-1]))
         # This is argmin over the first axis, for which NumPy would first transpose the table.
@@ -37,7 +37,7 @@ class Probabilities(NamedTuple):
 
     table: Floats
 
-    def draw(self, contexts: Ints, generator: "np.random.Generator") -> Ints:
+    def draw(self, contexts: Ints, generator: np.random.Generator) -> Ints:
         """An x for each context."""
         table = self.table.reshape(len(self.table), -1)
         if len(table) == 2 and contexts.size >= 2 * table.shape[1]:
@@ -60,7 +60,7 @@ def draw_each(weights: Floats, uniform: Floats) -> Ints:
     return drawn
 
 
-def _draw_by_digits(first_probabilities: Floats, contexts: Ints, generator: "np.random.Generator") -> Bools:
+def _draw_by_digits(first_probabilities: Floats, contexts: Ints, generator: np.random.Generator) -> Bools:
     """Whether a uniform number is past each context's probability of the first state.
 
     Only its first 16 bits are drawn, which is four times faster, and the rest when those leave it undecided.

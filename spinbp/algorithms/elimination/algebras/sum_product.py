@@ -145,7 +145,7 @@ class MagneticMoments(Moments):
         self.n_spins = n_spins
 
     def spin_terms(self, spins: Ints) -> Element:
-        return {"mean": np.multiply.outer([-1.0, 1.0], spins < self.n_spins)[..., None]}
+        return {"mean": np.array([-1.0, 1.0])[:, None, None] * (spins < self.n_spins)[:, None]}
 
 
 def _expected(probabilities: Floats, values: Floats) -> Floats:

@@ -47,7 +47,7 @@ class GeneralConditional(ChainConditional):
             table = choices.states.reshape(-1, block.stop - block.start, choices.states.shape[-1])
             backtrack_block(self._step, block, states, table.swapaxes(0, 1))
 
-    def draw(self, states: Ints, generator: "np.random.Generator") -> None:
+    def draw(self, states: Ints, generator: np.random.Generator) -> None:
         for block, conditional in self._blocks():
             assert isinstance(conditional, Probabilities)
             _draw(self._step, block, states, generator, _by_thresholds(conditional.table, block))
@@ -85,7 +85,7 @@ class WeightsConditional(ChainConditional):
             for block in buckets.blocks(len(of_spins)):
                 yield BucketMarginals(buckets, block, partial(onto, block))
 
-    def draw(self, states: Ints, generator: "np.random.Generator") -> None:
+    def draw(self, states: Ints, generator: np.random.Generator) -> None:
         (filtered,), (tables,), kinds = self._trellis
         columns = np.ascontiguousarray(tables.mT)
 
@@ -135,7 +135,8 @@ class _Marginals(weights.Sums[None]):
 
     def _before(self, state: Floats, links: slice) -> Floats:
         joint = self._tables[:, links] * state[..., None, :]
-        return (joint.reshape(-1, len(self._ones)) @ self._ones).reshape(state.shape)
+        sums: Floats = (joint.reshape(-1, len(self._ones)) @ self._ones).reshape(state.shape)
+        return sums
 
 
 def _by_thresholds(conditionals: Floats, block: slice) -> DrawInPart:
@@ -155,7 +156,7 @@ def _by_thresholds(conditionals: Floats, block: slice) -> DrawInPart:
     return draw
 
 
-def _draw(step: ChainStep, block: slice, states: Ints, generator: "np.random.Generator", draw: DrawInPart) -> None:
+def _draw(step: ChainStep, block: slice, states: Ints, generator: np.random.Generator, draw: DrawInPart) -> None:
     """The random numbers are drawn first, so that the samples do not depend on where the chain is cut."""
     size = max(1, _DRAWS_AT_ONCE // states.shape[1])
     for start in reversed(range(block.start, block.stop, size)):

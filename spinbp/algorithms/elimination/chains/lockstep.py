@@ -9,7 +9,7 @@ repaired again, then cut into fewer pieces, and at last walked link by link, so 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from math import isqrt
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -29,8 +29,6 @@ _PIECES_PER_REPAIR = 4
 _MOST_TRANSFERRED_STATES = 16
 """From more, running every piece takes longer than walking."""
 
-State = TypeVar("State")
-Record = TypeVar("Record")
 Array = np.ndarray[tuple[Any, ...], np.dtype[Any]]
 
 
@@ -38,7 +36,7 @@ class UnmixedError(ArithmeticError):
     """The chain remembers its start over several pieces."""
 
 
-class Recursion(ABC, Generic[State, Record]):
+class Recursion[State, Record](ABC):
     """A state holds one entry for each piece. `first` is the true state before the first link, as one piece."""
 
     first: State
@@ -67,7 +65,7 @@ class Recursion(ABC, Generic[State, Record]):
         """The pieces of all these states, in order."""
 
 
-class ArrayRecursion(Recursion[Array, Record]):
+class ArrayRecursion[Record](Recursion[Array, Record]):
     """A state is an array with the pieces on its last axis but one."""
 
     def pieces(self, state: Array, which: slice) -> Array:
@@ -77,7 +75,7 @@ class ArrayRecursion(Recursion[Array, Record]):
         return np.concatenate(states, axis=-2)
 
 
-def run_in_pieces(
+def run_in_pieces[State, Record](
     recursion: Recursion[State, Record],
     n_links: int,
     most_pieces: int,
@@ -103,7 +101,7 @@ def run_in_pieces(
     return walk(recursion, recursion.first, range(n_links))
 
 
-def run_or_transfer(
+def run_or_transfer[State](
     recursion: Recursion[State, None],
     n_links: int,
     most_pieces: int,
@@ -121,7 +119,7 @@ def run_or_transfer(
         return walk(recursion, recursion.pieces(ends, slice(-1, None)), range(blocks[0].stop, n_links))[0]
 
 
-def walk(recursion: Recursion[State, Record], state: State, links: range) -> tuple[State, list[Record]]:
+def walk[State, Record](recursion: Recursion[State, Record], state: State, links: range) -> tuple[State, list[Record]]:
     """Go through these links one by one."""
     records = []
     for start in range(0, len(links), STRETCH):
@@ -151,7 +149,7 @@ def _stretches(blocks: list[slice]) -> list[list[slice]]:
     return [blocks[start : start + STRETCH] for start in range(0, len(blocks), STRETCH)]
 
 
-def run_from(
+def run_from[State, Record](
     recursion: Recursion[State, Record], state: State, blocks: list[slice]
 ) -> tuple[list[State], list[Record]]:
     """The state and the record after each stretch."""
@@ -163,7 +161,7 @@ def run_from(
     return states, records
 
 
-def _guess_and_repair(
+def _guess_and_repair[State, Record](
     recursion: Recursion[State, Record], blocks: list[slice], repairs: int
 ) -> tuple[State, list[Record]] | None:
     """The true end of each piece, and the records; None if some piece still changes in the last repair."""

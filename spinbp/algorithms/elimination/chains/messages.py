@@ -6,6 +6,7 @@ from spinbp.algorithms.elimination.algebras import Algebra
 from spinbp.algorithms.elimination.algebras.elements import Element, Operations, least
 from spinbp.algorithms.elimination.algebras.max_sum import MaxSum
 from spinbp.algorithms.elimination.algebras.ties import DecimalTies
+from spinbp.algorithms.elimination.chains.lockstep import Array
 from spinbp.arrays import Bools, Floats
 from spinbp.limits import MAX_EXACT_INTEGER
 
@@ -69,7 +70,7 @@ def of_buckets(element: Element, which: slice) -> Element:
     return {part: table[..., which, :] for part, table in element.items()}
 
 
-def _in_lowest_terms(counts: Floats) -> tuple[Floats, Floats]:
+def _in_lowest_terms(counts: Array) -> tuple[Floats, Floats]:
     """The counts over their greatest common divisor, which keeps them exact, and that divisor.
 
     Counts too large to be exact are divided only if they are all equal, as they are between two components.

@@ -78,7 +78,8 @@ def _count_paths(
     """
     n_states, columns = trellis.n_states, np.ascontiguousarray(trellis.tables.mT).reshape(-1, trellis.n_states)
     n_pieces, length = len(arriving[blocks[0]]), blocks[0].step or 1
-    pieces, states = np.divmod(np.arange(n_pieces * n_states), n_states)
+    nodes: Ints = np.arange(n_pieces * n_states)
+    pieces, states = nodes // n_states, nodes % n_states
     paths: Array = np.eye(n_states, dtype=counter).take(states, axis=0)
     for block in reversed(blocks):
         links = pieces * length + block.start

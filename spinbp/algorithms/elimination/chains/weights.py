@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spinbp.algorithms.elimination.chains.lockstep import Array, ArrayRecursion, Record, mirrored, run_in_pieces
+from spinbp.algorithms.elimination.chains.lockstep import Array, ArrayRecursion, mirrored, run_in_pieces
 from spinbp.algorithms.elimination.chains.trellis import Trellis, UnfitError
 from spinbp.arrays import Bools, Floats, Ints
 
@@ -76,7 +76,7 @@ def conditionals(trellis: Trellis, block: slice) -> Floats:
     return joint
 
 
-class Sums(ArrayRecursion[Record]):
+class Sums[Record](ArrayRecursion[Record]):
     """A state holds weights (lane, piece, state). Each is compared to its own precision: the least may yet prevail."""
 
     first: Floats

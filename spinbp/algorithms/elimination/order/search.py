@@ -5,7 +5,7 @@ Work is priced in nominal microseconds from the graph's size, its spins plus its
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,8 +28,6 @@ _SAMPLE_SPINS = 5000
 _SLACK_BITS = 4
 """An order whose largest bucket is this much larger than the best one's may still be cheaper in all."""
 
-Amount = TypeVar("Amount", float, Floats)
-
 
 class Trial(NamedTuple):
     """`run` takes the log2 of a bucket size past which it may give up."""
@@ -39,15 +37,15 @@ class Trial(NamedTuple):
     run: Callable[[float], Profile | None]
 
 
-def opening_price(size: Amount) -> Amount:
+def opening_price[Amount: (float, Floats)](size: Amount) -> Amount:
     return 400 + 1.5 * size
 
 
-def _greedy_price(size: Amount) -> Amount:
+def _greedy_price[Amount: (float, Floats)](size: Amount) -> Amount:
     return 200 + 13 * size
 
 
-def allowance(entries: Amount) -> Amount:
+def allowance[Amount: (float, Floats)](entries: Amount) -> Amount:
     """What a search may cost, when the best order so far has `entries` in all.
 
     That is a tenth of the time to run it, and a larger share of a short run, where one heuristic may save it all.

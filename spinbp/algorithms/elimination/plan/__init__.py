@@ -20,7 +20,7 @@ class Workload(NamedTuple):
     """A step of each size, with the most entries that wait beside it."""
 
     @classmethod
-    def of(cls, steps: list[Step], by_matrices: bool) -> "Workload":
+    def of(cls, steps: list[Step], by_matrices: bool) -> Workload:
         sizes = [step.size(by_matrices) for step in steps]
         waiting, sent, in_hand = [], [], 0
         peaks: dict[tuple[int, Size], tuple[Step, Size, int]] = {}

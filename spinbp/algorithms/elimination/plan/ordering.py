@@ -35,7 +35,7 @@ def order_spins(
     The search for a good order stops early if its first tries all have a bucket of more than 2^`hopeless_bits` entries.
     """
     if (width := least_width(model, above=int(MAX_BITS))) is not None:
-        return Ordering([], _NO_SPINS, 0, width, (width + 1) * float(np.log2(max(2, model.n_states.min()))))
+        return Ordering([], _NO_SPINS, 0, width, (width + 1) * float(np.log2(max(2, int(model.n_states.min())))))
     rounds, edges = contract(model.n_states, [group.scopes for group in model.groups], final, rakes_first=rakes_first)
     spins, indices = number_spins(np.concatenate([edges.ravel(), final]))
     if not len(spins):

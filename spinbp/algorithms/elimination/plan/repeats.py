@@ -25,7 +25,7 @@ class _Pattern(NamedTuple):
     origin: int
     scope: Scope
     entries: int
-    successors: dict[bytes, "_Pattern"]
+    successors: dict[bytes, _Pattern]
     """The patterns that take its message, by the kinds of their spins."""
 
 

@@ -24,7 +24,7 @@ class FromFactors(NamedTuple):
         part = slice(*self.buckets.searchsorted(np.array([block.start, block.stop], dtype=self.buckets.dtype)).tolist())
         return self.factors[part], self.buckets[part] - block.start
 
-    def taken(self, buckets: Ints) -> "FromFactors":
+    def taken(self, buckets: Ints) -> FromFactors:
         """For these buckets alone, numbered anew."""
         if self.buckets is None:
             return self._replace(factors=self.factors.take(buckets))
@@ -47,7 +47,7 @@ class FromPool(NamedTuple):
             return slice(self.slot + block.start, self.slot + block.stop)
         return self.slot[block]
 
-    def taken(self, buckets: Ints) -> "FromPool":
+    def taken(self, buckets: Ints) -> FromPool:
         return self._replace(slot=self.slot + buckets if isinstance(self.slot, int) else self.slot.take(buckets))
 
 

@@ -60,7 +60,7 @@ class Buckets:
         entries = prod(self.shape)
         return Size(entries, entries)
 
-    def taken(self, buckets: Ints) -> "Buckets":
+    def taken(self, buckets: Ints) -> Buckets:
         """Some of them, in any order."""
         from_factors = [source.taken(buckets) for source in self.from_factors]
         from_pools = [source.taken(buckets) for source in self.from_pools]

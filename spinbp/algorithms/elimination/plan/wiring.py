@@ -75,7 +75,7 @@ class _Wiring:
         else:
             sort_columns(places)
             buckets = places[0]
-        factors = np.arange(len(buckets), dtype=np.int32)
+        factors: Ints = np.arange(len(buckets), dtype=np.int32)
         if self.n_batched < self.model.n_spins and not (is_batched := buckets < self.n_batched).all():
             self._send_to_core(index, factors[~is_batched], places.compress(~is_batched, axis=1))
             buckets, factors, places = (array.compress(is_batched, axis=-1) for array in (buckets, factors, places))

@@ -97,7 +97,7 @@ def best_states(run: ForwardPass) -> Ints:
     return states
 
 
-def draw_states(run: ForwardPass, count: int, generator: "np.random.Generator") -> Ints:
+def draw_states(run: ForwardPass, count: int, generator: np.random.Generator) -> Ints:
     """(spin, sample): draw each spin given those already drawn. The run has one lane."""
     states = empty_states(run, count)
     size = max(1, _DRAWS_AT_ONCE // count)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cache
 from math import ceil, inf
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from spinbp import progress
 from spinbp.algorithms.elimination.algebras import Algebra
@@ -21,8 +21,6 @@ from spinbp.memory import MemoryLimit
 from spinbp.model import Model
 from spinbp.model.connectivity import is_forest
 from spinbp.parallel import cores, in_threads
-
-Measured = TypeVar("Measured")
 
 _FEWEST_LANES = 8
 """NumPy's innermost loop runs over lanes. With fewer than this, one lane at a time is faster."""
@@ -81,7 +79,7 @@ class Engine:
                 break
         return run
 
-    def scan(
+    def scan[Measured](
         self,
         algebra: Algebra,
         lanes: Lanes,

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 class FactoredConditional:
     """A conditional that is not held as one table, and so works out its buckets' marginals itself."""
 
-    def marginals(self, sent: Floats) -> Iterator["BucketMarginals"]:
+    def marginals(self, sent: Floats) -> Iterator[BucketMarginals]:
         """A block at a time, from the marginal of the message that it sent."""
         raise NotImplementedError
 
@@ -31,7 +31,7 @@ class ChainConditional(FactoredConditional):
     def backtrack(self, states: Ints) -> None:
         raise NotImplementedError
 
-    def draw(self, states: Ints, generator: "np.random.Generator") -> None:
+    def draw(self, states: Ints, generator: np.random.Generator) -> None:
         raise NotImplementedError
 
     def admit_lowest(self, states: Ints, costs: Floats) -> None:
@@ -43,7 +43,7 @@ class Visit(NamedTuple):
 
     buckets: Buckets
     block: slice
-    conditional: "Conditional | MatrixConditional | FactoredConditional | None"
+    conditional: Conditional | MatrixConditional | FactoredConditional | None
 
 
 class Outcome(NamedTuple):

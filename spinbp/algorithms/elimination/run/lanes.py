@@ -23,7 +23,7 @@ class Lanes(NamedTuple):
     rows: RowBlock
 
     @classmethod
-    def of(cls, betas: Floats, rows: RowBlock = ONE_ROW) -> "Lanes":
+    def of(cls, betas: Floats, rows: RowBlock = ONE_ROW) -> Lanes:
         """Every row at every beta, with the rows of one beta together."""
         return cls(betas.repeat(rows.n_rows), np.tile(np.arange(rows.n_rows), len(betas)), rows)
 
@@ -31,7 +31,7 @@ class Lanes(NamedTuple):
     def size(self) -> int:
         return len(self.betas)
 
-    def taken(self, which: slice | Bools) -> "Lanes":
+    def taken(self, which: slice | Bools) -> Lanes:
         return Lanes(self.betas[which], self.row_of[which], self.rows)
 
 

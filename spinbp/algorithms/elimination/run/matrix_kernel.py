@@ -95,9 +95,8 @@ class MatrixKernel:
                 constants.append((spins, constant))
 
         floor = _rescale(message, spins, constants)
-        operands = map(
-            Operands, layouts, [small["weight"] for small in smalls], [each[0] for each in operators], larges
-        )
+        weights, firsts = [small["weight"] for small in smalls], [each[0] for each in operators]
+        operands = map(Operands, layouts, weights, firsts, larges, strict=True)
         visits = (
             [Visit(steps[0], slice(0, 1), MatrixConditional(list(operands), occurrences))] if self.algebra.keeps else []
         )

@@ -37,7 +37,7 @@ class MatrixLayout(NamedTuple):
     """Takes that to the order of the matrices."""
 
     @classmethod
-    def of(cls, step: CoreStep, lanes: int) -> "MatrixLayout":
+    def of(cls, step: CoreStep, lanes: int) -> MatrixLayout:
         shape, (summed, shared, new, rest) = step.shape, step.roles
         arriving = step.from_steps[0].axes if step.from_steps else ()
         wanted = (*range(shared, new), *range(summed, shared), *range(rest, len(shape)))
@@ -107,9 +107,9 @@ class MatrixConditional(NamedTuple):
         gradients = [np.empty(each.operators.shape) for each in self.operands]
         for index, bucket in reversed(self.occurrences):
             gradients[index][bucket], marginal = self.operands[index].backward(bucket, marginal)
-        return np.moveaxis(marginal[..., None], 0, -1), map(_small_marginal, self.operands, gradients)
+        return np.moveaxis(marginal[..., None], 0, -1), map(_small_marginal, self.operands, gradients, strict=True)
 
-    def draw(self, states: Ints, generator: "np.random.Generator") -> None:
+    def draw(self, states: Ints, generator: np.random.Generator) -> None:
         for index, bucket in reversed(self.occurrences):
             self.operands[index].draw(bucket, states, generator.random(states.shape[1:]))
 
@@ -127,7 +127,7 @@ def matmul(left: Floats, right: Floats) -> Floats:
         product: Floats = np.einsum("ltij,ltjk->ltik", left, right)
         return product
     if rows * inner * columns <= _LARGEST_PIECE:
-        return left @ right
+        return np.asarray(left @ right)
     if inner > columns:
         size = max(_NARROWEST_PIECE, _LARGEST_PIECE // (rows * columns))
         return reduce(np.add, (left[..., i : i + size] @ right[..., i : i + size, :] for i in range(0, inner, size)))

@@ -5,7 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from spinbp.algorithms.elimination.algorithm import Elimination
-from spinbp.algorithms.interface import Beliefs, Columns, Found, Likeliest, Offer, Optima, Sampler, TooWideError
+from spinbp.algorithms.interface import Beliefs, Columns, Likeliest, Offer, Optima, Sampler, TooWideError
 from spinbp.arrays import Floats, Ints
 from spinbp.model.rows import RowBlock
 
@@ -44,10 +44,10 @@ class WholeOrSliced(Elimination):
         whole = partial(super().sampler, beta, reserve, count)
         return self._either(whole, lambda sliced: sliced.sampler(beta, reserve, count))
 
-    def _either(
+    def _either[Found](
         self,
         whole: Callable[[], Offer[Found]],
-        sliced: "Callable[[SliceOffers], Offer[Found]]",
+        sliced: Callable[[SliceOffers], Offer[Found]],
         rows: RowBlock | None = None,
     ) -> Offer[Found]:
         """A run may also prove too wide later, when a kernel falls back. Rows of other couplings are not sliced."""

@@ -17,7 +17,7 @@ from spinbp.algorithms.elimination.slices.slicing import Slicing
 from spinbp.algorithms.interface import TooWideError
 from spinbp.algorithms.settings import Settings
 from spinbp.memory import MemoryLimit
-from spinbp.parallel import Result, Task, capped, cores, in_parallel
+from spinbp.parallel import capped, cores, in_parallel
 
 _MOST_AT_ONCE = 256
 """A slice may take this share of the memory even if it needs less, which leaves a small one room for many lanes."""
@@ -64,7 +64,7 @@ class Slices(NamedTuple):
         return at_once * (self.slice_bytes + _BYTES_OF_A_PROCESS * (self._wants_processes and at_once > 1))
 
     @contextmanager
-    def running(
+    def running[Result, Task](
         self, work: Callable[[Elimination, Task], Result], tasks: Iterable[tuple[int, Task]], scheduler: str | None
     ) -> Iterator[Iterator[Result]]:
         """Yield `work` on each numbered slice and its task, in order."""
@@ -75,7 +75,7 @@ class Slices(NamedTuple):
         ) as results:
             yield results
 
-    def feed(
+    def feed[Result](
         self,
         take: Callable[[Result], object],
         work: Callable[[Elimination], Result],
@@ -139,12 +139,12 @@ def _solver(compiled: Compiled, limit: MemoryLimit) -> Elimination:
     return Elimination(compiled, Settings.of({})._replace(limit=limit))
 
 
-def _on_slice(
+def _on_slice[Result, Task](
     work: Callable[[Elimination, Task], Result], slicing: Slicing, slice_bytes: float, numbered: tuple[int, Task]
 ) -> Result:
     with capped(1):
         return work(_solver(slicing.slice(numbered[0]), MemoryLimit(slice_bytes)), numbered[1])
 
 
-def _without_task(work: Callable[[Elimination], Result], solver: Elimination, _: None) -> Result:
+def _without_task[Result](work: Callable[[Elimination], Result], solver: Elimination, _: None) -> Result:
     return work(solver)

@@ -12,7 +12,7 @@ from spinbp.algorithms.elimination.slices.choice import Slices, Work, quickest
 from spinbp.algorithms.elimination.slices.cost import describe_seconds, least_seconds
 from spinbp.algorithms.elimination.slices.search import Cutset
 from spinbp.algorithms.elimination.slices.slicing import NO_SPINS, Slicing, slicings
-from spinbp.algorithms.interface import Found, Offer, TooWideError
+from spinbp.algorithms.interface import Offer, TooWideError
 from spinbp.algorithms.settings import MAX_TIME, Settings
 from spinbp.arrays import Ints
 from spinbp.errors import TooLargeError
@@ -56,7 +56,7 @@ class Estimator:
 
             self._cores = cluster_cores(settings.scheduler)
 
-    def offer(
+    def offer[Found](
         self, work: Work, solve: Callable[[Slices], Found], held: float = 0, runs: Callable[[int], float] = lambda _: 1
     ) -> Offer[Found]:
         """`held` is the bytes that the answer takes outside the slices. `runs` says how often so many slices run."""
@@ -88,7 +88,7 @@ class Estimator:
 
         return Offer(solve_or_narrow, lambda: held + first.peak_bytes, seconds)
 
-    def postponed(self, bits: float, offer: Callable[[], Offer[Found]]) -> Offer[Found]:
+    def postponed[Found](self, bits: float, offer: Callable[[], Offer[Found]]) -> Offer[Found]:
         """An offer of a ground state that seeks its slices only when taken, if a bucket of 2^`bits` shows it slow."""
         seconds = least_seconds(bits, in_tables=True)
         if seconds <= QUICK_SECONDS:

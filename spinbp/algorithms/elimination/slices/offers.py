@@ -142,7 +142,7 @@ class SliceOffers:
 
         def solve(slices: Slices) -> Likeliest:
             shape, logs = tuple(gated.n_states[free].tolist()), self._weights(slices, summing, referee, rows)
-            logs = np.logaddexp.reduce(logs.reshape(prod(shape), -1, logs.shape[1]), axis=1)
+            logs = np.asarray(np.logaddexp.reduce(logs.reshape(prod(shape), -1, logs.shape[1]), axis=1))
             states = [clamps_with(gated, free, np.unravel_index(best, shape))[spins] for best in logs.argmax(axis=0)]
             largest = np.minimum(logs.max(axis=0), 0.0)
             return Likeliest(np.array(states), np.where(largest > -inf, largest, np.nan), _remarks(slices))

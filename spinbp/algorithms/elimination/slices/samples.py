@@ -42,7 +42,7 @@ class SliceSampler:
         self._work = partial(_draw_in_slice, beta, batches)
         self._in_hand, self._n_left = np.empty((0, batches.n_spins), dtype=batches.dtype), batches.count
 
-    def __call__(self, count: int, generator: "Generator") -> Ints:
+    def __call__(self, count: int, generator: Generator) -> Ints:
         states, filled = np.empty((count, self._batches.n_spins), dtype=self._batches.dtype), 0
         while filled < count:
             if not len(self._in_hand):
@@ -52,7 +52,7 @@ class SliceSampler:
             states[filled : (filled := filled + len(some))] = some
         return states.T
 
-    def _batch(self, size: int, generator: "Generator") -> Ints:
+    def _batch(self, size: int, generator: Generator) -> Ints:
         """(sample, spin). Each sample's slice is drawn by itself, so the order is as random as the samples."""
         chosen = generator.choice(len(self._chances), size, p=self._chances / self._chances.sum())
         numbers, counts = np.unique(chosen, return_counts=True)

@@ -97,12 +97,13 @@ class CutsetSearch:
 
     def _widest_part(self, order: Ints, left_out: Ints) -> Ints:
         """The component that holds the largest bucket once some spins are `left_out`, ascending."""
-        others = np.setdiff1d(order, left_out)
+        others = np.sort(order[~np.isin(order, left_out)])
         graph, order = self._graph.induced(others), np.searchsorted(others, order[~np.isin(order, left_out)])
         buckets, spins = _buckets(graph, order)
         widest = int(order[np.bincount(buckets, graph.bits[spins]).round(6).argmax()])
         self._spent += opening_price(self._size)
-        return others[np.sort(graph.breadth_first([[widest]])[0])]
+        part: Ints = others[np.sort(graph.breadth_first([[widest]])[0])]
+        return part
 
     def _reordered(self, order: Ints, part: Ints, left_out: Ints) -> Iterator[Ints | None]:
         graph, rest = self._graph.induced(part), order[~np.isin(order, np.concatenate([part, left_out]))]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from math import floor, inf, log2, prod
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,14 +12,11 @@ from spinbp.algorithms.elimination.plan.contraction import contract
 from spinbp.algorithms.elimination.plan.ordering import Ordering
 from spinbp.algorithms.elimination.plan.steps import Chain
 from spinbp.algorithms.elimination.slices.search import Cutset, CutsetSearch
-from spinbp.arrays import Bools, Ints
+from spinbp.arrays import ArrayLike, Bools, Ints
 from spinbp.graphs.adjacency import Graph
 from spinbp.memory import MemoryLimit
 from spinbp.model import FREE, Model
 from spinbp.model.gates import with_gates
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
 
 NO_SPINS = np.empty(0, dtype=np.int32)
 _BYTES_PER_ENTRY = 96
@@ -54,7 +51,7 @@ def sliceable(model: Model) -> Model:
     )
 
 
-def clamps_with(model: Model, spins: Ints, states: "ArrayLike") -> Ints:
+def clamps_with(model: Model, spins: Ints, states: ArrayLike) -> Ints:
     assert model.clamps is not None
     clamps = model.clamps.copy()
     clamps[spins] = states

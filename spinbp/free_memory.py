@@ -1,12 +1,15 @@
 """The memory that this process may still take, under each limit that binds it."""
 
+import os
 import re
 import sys
 from collections.abc import Iterator
-from pathlib import Path
+from itertools import accumulate
 
-_PROC = Path("/proc")
-_CGROUPS = Path("/sys/fs/cgroup")
+_PROC = "/proc"
+_CGROUPS = "/sys/fs/cgroup"
+_UNLIMITED = 2**62
+"""The first version of cgroups writes no limit as a number above this."""
 
 
 def free_bytes() -> float:
@@ -18,11 +21,10 @@ def _rooms() -> Iterator[float]:
     if sys.platform == "linux":  # read directly, since importing psutil takes as long as solving 10^5 spins
         import resource
 
-        used = _sizes(_PROC / "self/status")
-        yield _sizes(_PROC / "meminfo")["MemAvailable"]
+        yield _size(f"{_PROC}/meminfo", "MemAvailable")
         for kind, name in ((resource.RLIMIT_AS, "VmSize"), (resource.RLIMIT_DATA, "VmData")):
             if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
-                yield limit - used[name]
+                yield limit - _size(f"{_PROC}/self/status", name)
         yield from _cgroup_rooms()
     else:
         import psutil
@@ -33,12 +35,11 @@ def _rooms() -> Iterator[float]:
 
 def _cgroup_rooms() -> Iterator[int]:
     """Every cgroup above this process binds it too. Cached files do not count as used, since the kernel drops them."""
-    for controllers, path in re.findall(r"^\d+:(memory|):/(.*)", _text(_PROC / "self/cgroup"), re.MULTILINE):
+    for controllers, path in re.findall(r"^\d+:(memory|):/(.*)", _text(f"{_PROC}/self/cgroup"), re.MULTILINE):
         limit_file, used = ("memory.limit_in_bytes", "total_rss") if controllers else ("memory.max", "anon")
-        for group in (Path(path), *Path(path).parents):
-            folder = _CGROUPS / controllers / group
-            if (limit := _text(folder / limit_file).strip()).isdecimal():
-                yield int(limit) - _sizes(folder / "memory.stat").get(used, 0)
+        for folder in accumulate([f"{_CGROUPS}/{controllers}", *filter(None, path.split("/"))], os.path.join):
+            if (limit := _text(f"{folder}/{limit_file}").strip()).isdecimal() and int(limit) < _UNLIMITED:
+                yield int(limit) - _size(f"{folder}/memory.stat", used)
 
 
 def _dask_rooms() -> Iterator[float]:
@@ -53,14 +54,15 @@ def _dask_rooms() -> Iterator[float]:
         yield (limit - worker.monitor.get_process_memory()) / worker.state.nthreads
 
 
-def _sizes(file: Path) -> dict[str, int]:
-    """The kernel's lines `name: 12 kB` and `name 12288`, in bytes."""
-    lines = re.findall(r"^(\w+):?\s+(\d+)( kB)?$", _text(file), re.MULTILINE)
-    return {name: int(size) * (1024 if unit else 1) for name, size, unit in lines}
+def _size(file: str, name: str) -> int:
+    """The kernel's line `name: 12 kB` or `name 12288`, in bytes."""
+    line = re.search(rf"^{name}:?\s+(\d+)( kB)?$", _text(file), re.MULTILINE)
+    return int(line[1]) * (1024 if line[2] else 1) if line else 0
 
 
-def _text(file: Path) -> str:
+def _text(file: str) -> str:
     try:
-        return file.read_text(errors="replace")
+        with open(file, "rb", buffering=0) as stream:
+            return os.fsdecode(stream.read())
     except OSError:
         return ""

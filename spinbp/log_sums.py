@@ -51,7 +51,7 @@ def log_sum_exp(terms: Floats, wants_shares: bool) -> tuple[Floats, Floats | Non
     rest = ones.sum(axis=0) - 1
     rest += np.subtract(weights, ones, out=ones).sum(axis=0)
     shares = np.divide(weights, 1 + rest, out=weights) if wants_shares else None
-    return largest + _log1p(rest), shares
+    return largest + log1p(rest), shares
 
 
 def softplus(smaller: Floats, is_larger: Floats | None) -> tuple[Floats, Floats | None]:
@@ -60,11 +60,11 @@ def softplus(smaller: Floats, is_larger: Floats | None) -> tuple[Floats, Floats 
     if is_larger is not None:
         shares = np.maximum(is_larger, rest, out=is_larger)
         shares /= 1 + rest
-    return _log1p(rest), shares
+    return log1p(rest), shares
 
 
-def _log1p(rest: Floats) -> Floats:
-    """Where that is faster, as the logarithm of the sum plus what rounding the sum lost."""
+def log1p(rest: Floats) -> Floats:
+    """It overwrites `rest`. Where that is faster, it is the logarithm of the sum plus what rounding the sum lost."""
     if _has_vectorised_log1p():
         return np.log1p(rest, out=rest)
     total = 1 + rest

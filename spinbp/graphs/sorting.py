@@ -19,11 +19,11 @@ def by_blocks[Result](work: Callable[[slice], Result], length: int) -> list[Resu
 
 
 def gather(table: Ints, indices: Ints) -> Ints:
-    """`table.take(indices)`"""
+    """`table.take(indices)` for indices in range. NumPy's loop for "wrap" is a quarter faster than its check."""
     if indices.shape[-1] <= _BLOCK:
-        return table.take(indices)
+        return table.take(indices, mode="wrap")
     gathered = np.empty(indices.shape, dtype=table.dtype)
-    by_blocks(lambda block: np.copyto(gathered[..., block], table.take(indices[..., block])), indices.shape[-1])
+    by_blocks(lambda block: np.copyto(gathered[..., block], gather(table, indices[..., block])), indices.shape[-1])
     return gathered
 
 

@@ -155,4 +155,4 @@ def as_energy_table(group: Group) -> Table:
 
 def _taken(values: Floats, rows: Ints | slice) -> Floats:
     """`take` waits for several cache misses at once, which indexing does not."""
-    return values[rows] if isinstance(rows, slice) else values.take(rows)
+    return values[rows] if isinstance(rows, slice) else values.take(rows, mode="wrap")

@@ -154,7 +154,8 @@ class FactorGraph:
     @cached_property
     def edges(self) -> Incidence:
         """The spin that each message goes to."""
-        return Incidence(np.concatenate([np.empty(0, dtype=np.intp), *(stack.spins.ravel() for stack in self.stacks)]))
+        spins = [stack.spins.ravel() for stack in self.stacks]
+        return Incidence(spins[0] if len(spins) == 1 else np.concatenate([np.empty(0, dtype=np.intp), *spins]))
 
     @cached_property
     def has_forbidden(self) -> bool:

@@ -18,7 +18,7 @@ from spinbp.algorithms.bp.network import NEGLIGIBLE, Network
 from spinbp.algorithms.bp.updates import ROUNDING, MessageUpdate
 from spinbp.arrays import Floats
 
-_CHUNK_WIDTH = 10_000
+_CHUNK_WIDTH = 16_000
 """Factors times lanes. Fewer would add NumPy calls, and more would push the totals out of the processor's cache."""
 _MAX_REACH_OF_ODDS = 200.0
 """A coupling's message multiplies odds of up to about e^(3 x this), and floats end at e^709."""
@@ -134,6 +134,13 @@ class OddsUpdate(IsingUpdate):
         change **= 1 - damping
         change *= self.messages
         return change
+
+    def _message_change(self, old: Floats, new: Floats) -> Floats:
+        if self.graph.has_forbidden:
+            return super()._message_change(old, new)
+        with np.errstate(over="ignore", divide="ignore"):
+            ratios = new / old  # the extreme ratios spare a logarithm of every message
+            return np.asarray(np.log(np.maximum(ratios.max(axis=0, initial=1), 1 / ratios.min(axis=0, initial=1))))
 
     def step(self, damping: float) -> None:
         with np.errstate(all="raise"):

@@ -32,7 +32,7 @@ class BeliefReader:
         if self._reduced.fixed is not None:
             probabilities[(self._starts + self._fixed)[self._fixed != FREE]] = 1.0
         factors = {index: self._of_fixed_factors(self._model.groups[index], lanes) for index in self._groups}
-        for marginals in bucket_marginals(run):
+        for marginals in bucket_marginals(run, of_factors=bool(factors)):
             for spins, of_spins in marginals.of_spins():
                 self._put_spins(probabilities, spins, of_spins)
             if factors:

@@ -14,7 +14,7 @@ from spinbp.algorithms.elimination.algebras.magnitudes import Magnitudes
 from spinbp.algorithms.elimination.algebras.max_sum import MaxSum, Minimum
 from spinbp.algorithms.elimination.plan.cost import Footprint
 from spinbp.arrays import Floats, Ints
-from spinbp.log_sums import log_sum_exp, softplus
+from spinbp.log_sums import log1p, log_sum_exp, softplus
 
 _COLD = 1e3
 """Past this beta times the largest term, beta magnifies the rounding between tied energies until it shows."""
@@ -118,21 +118,33 @@ class Moments(SumProduct):
 
     def _sum_others(self, table: Element, minimum: Minimum, message: Element) -> None:
         gaps = self._gaps(minimum)
+        is_leaf = table.keys().isdisjoint(("log_weight", "mean", "variance"))
+        if is_leaf and len(gaps) == 2 and self.is_of_energy and not self.magnitudes.has_forbidden:
+            message |= self._two_levels(gaps[0] + gaps[1])
+            return
         message["log_weight"], probabilities = self._log_sum(table, gaps, wants_probabilities=True)
         assert probabilities is not None
         if self.is_of_energy:
             values = with_lanes(
                 np.where(gaps < np.inf, gaps, 0.0) if self.magnitudes.has_forbidden else gaps, self.lanes
             )
-            values = values + table["mean"] if "mean" in table else values
+            if "mean" in table:
+                values += table["mean"]
         else:
             values = with_lanes(table["mean"], self.lanes)
         message["mean"] = _expected(probabilities, values)
-        spread = values - message["mean"]
+        spread = np.subtract(values, message["mean"], out=values if self.is_of_energy else None)
         spread *= spread
         if "variance" in table:
             spread += table["variance"]
         message["variance"] = _expected(probabilities, spread)
+
+    def _two_levels(self, gap: Floats) -> Element:
+        """For the many leaves of a tree. With p for the upper level, mean = gap p and variance = gap^2 p (1 - p)."""
+        odds = np.exp(self._exponents(gap))
+        damped_gap = with_lanes(gap, self.lanes) / (1 + odds)
+        mean = damped_gap * odds
+        return {"mean": mean, "variance": mean * damped_gap, "log_weight": log1p(odds)}
 
 
 class MagneticMoments(Moments):

@@ -154,10 +154,11 @@ class Hypergraph:
     def _split_off_leaves(self, edges: Ints, block: slice) -> tuple[Ints, Ints]:
         """The hyperedges of a block that hold a leaf, with that in front, and the others."""
         edges = edges[:, block]
-        is_leaf = self.degree.take(edges) == 1
+        is_leaf = gather(self.degree, edges) == 1
         has_leaf = is_leaf.any(axis=0)
         raked = np.flatnonzero(has_leaf)
-        return _to_front(edges.take(raked, axis=1), is_leaf.take(raked, axis=1)), edges.compress(~has_leaf, axis=1)
+        buckets = _to_front(edges.take(raked, axis=1, mode="wrap"), is_leaf.take(raked, axis=1, mode="wrap"))
+        return buckets, edges.take(np.flatnonzero(~has_leaf), axis=1, mode="wrap")
 
     def _independent_ends(self, most_neighbours: int) -> Bools:
         """(2, edge): whether that end has few neighbours and outranks them all."""
@@ -166,7 +167,7 @@ class Hypergraph:
 
         def outranked(block: slice) -> Ints:
             ends, cheap = edges[:, block], is_cheap[:, block]
-            degrees = self.degree.take(ends)
+            degrees = gather(self.degree, ends)
             np.less_equal(degrees, most_neighbours, out=cheap)
             # Fewer neighbours rank higher, and a hash that changes each round breaks ties.
             rank = (ends.view(np.uint32) + np.uint32(len(self.rounds))) * np.uint32(0x9E3779B1)

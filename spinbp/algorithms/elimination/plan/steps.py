@@ -17,6 +17,8 @@ Shape = tuple[int, ...]
 
 BLOCK_ENTRIES = 2**17
 """Table entries worked on at once: few enough to stay in cache, and enough that the interpreter costs little."""
+BLOCKS_FOR_ONE_THREAD = 4
+"""On no more blocks than this, threads cost more than they save."""
 MOST_HELD_INPUTS = 2**20
 """A chain with no more entries than this holds its inputs for its repairs, and a longer one fetches them again."""
 _SHORTEST_INNER_LOOP = 32
@@ -77,7 +79,10 @@ class Buckets:
         return max(1, min(size, self.n_buckets))
 
     def blocks(self, lanes: int) -> list[slice]:
+        """A step too short for threads takes half blocks, which stay in a smaller cache and need fewer fresh pages."""
         size = self.block_size(lanes) if self.n_buckets > 1 else 1
+        if lanes == 1 and 1 < self.n_buckets <= BLOCKS_FOR_ONE_THREAD * size:
+            size = min(size, max(_SHORTEST_INNER_LOOP, BLOCK_ENTRIES // 2 // prod(self.shape)))
         return [slice(start, min(start + size, self.n_buckets)) for start in range(0, self.n_buckets, size)]
 
 

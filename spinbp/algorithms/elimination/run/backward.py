@@ -8,11 +8,12 @@ import numpy as np
 
 from spinbp.algorithms.elimination.algebras.conditionals import Choices, Probabilities, state_type
 from spinbp.algorithms.elimination.algebras.elements import summed_onto
-from spinbp.algorithms.elimination.plan.steps import PREVIOUS, Axes, BatchStep, Buckets, RepeatStep
+from spinbp.algorithms.elimination.plan import Plan
+from spinbp.algorithms.elimination.plan.steps import PREVIOUS, Axes, BatchStep, Buckets, CollectStep, RepeatStep, Shape
 from spinbp.algorithms.elimination.run.forward import ForwardPass
 from spinbp.algorithms.elimination.run.kernel import ChainConditional, FactoredConditional, Visit
 from spinbp.algorithms.elimination.run.matrix_products import MatrixConditional
-from spinbp.arrays import Floats, Ints
+from spinbp.arrays import Bools, Floats, Ints
 
 _DRAWS_AT_ONCE = 2**16
 """Few enough to stay in cache."""
@@ -38,16 +39,20 @@ def normalised(weights: Floats, sums: Floats) -> Floats:
         return weights / sums
 
 
-def bucket_marginals(run: ForwardPass) -> Iterator[BucketMarginals]:
+def bucket_marginals(run: ForwardPass, *, of_factors: bool = False) -> Iterator[BucketMarginals]:
     """p(x, y) = p(x | y) p(y) for each bucket, last first. p(y) comes from the bucket that took its message.
 
     Each input of a bucket gets its marginal by the way that it came: in its slot in a pool, or by its step's number.
+    The steps that only collect factors are left out, unless the marginals `of_factors` are wanted.
     """
     lanes = run.algebra.lanes
     pools = {shape: np.empty((*shape, size.slots, lanes)) for shape, size in run.plan.pools.items()}
     of_messages: dict[int, Floats] = {}
+    is_wanted = _wanted_slots(run.plan, of_factors)
     for number, visits in run.steps_backward():
         step = run.plan.steps[number]
+        if isinstance(step, CollectStep) and not of_factors:
+            continue
         if isinstance(step, BatchStep) and step.slots is not None:
             of_messages[PREVIOUS] = pools[step.message_shape].take(step.slots[visits[0].block], axis=-2)
         else:
@@ -55,10 +60,23 @@ def bucket_marginals(run: ForwardPass) -> Iterator[BucketMarginals]:
         for visit in reversed(visits):
             for marginals in _marginals_of(visit, of_messages):
                 for source in marginals.buckets.from_pools:
-                    pools[source.pool][..., source.slots(marginals.block), :] = marginals.onto(source.axes)
+                    if is_wanted[source.pool][slots := source.slots(marginals.block)].any():
+                        pools[source.pool][..., slots, :] = marginals.onto(source.axes)
                 yield marginals
         if isinstance(step, RepeatStep):
             of_messages[step.from_steps[0].step] = of_messages.pop(PREVIOUS)
+
+
+def _wanted_slots(plan: Plan, of_factors: bool) -> dict[Shape, Bools]:
+    """Whether each slot's marginal will be read. Most slots of the core hold only collected factors."""
+    is_wanted = {shape: np.ones(size.slots, dtype=bool) for shape, size in plan.pools.items()}
+    if plan.n_core_spins and not of_factors:
+        for shape, size in plan.pools.items():
+            is_wanted[shape][: size.core_slots] = False
+        for step in plan.steps:
+            if isinstance(step, BatchStep) and step.slots is not None and step.n_eliminated:
+                is_wanted[step.message_shape][step.slots] = True
+    return is_wanted
 
 
 def _marginals_of(visit: Visit, of_messages: dict[int, Floats]) -> Iterable[BucketMarginals]:

@@ -11,7 +11,7 @@ from spinbp.algorithms.elimination.algebras import Algebra
 from spinbp.algorithms.elimination.algebras.elements import Element
 from spinbp.algorithms.elimination.algebras.sum_product import Moments, SumProduct
 from spinbp.algorithms.elimination.plan import Plan
-from spinbp.algorithms.elimination.plan.steps import BatchStep, RepeatStep, Step
+from spinbp.algorithms.elimination.plan.steps import BLOCKS_FOR_ONE_THREAD, BatchStep, RepeatStep, Step
 from spinbp.algorithms.elimination.run.inputs import ModelInputs
 from spinbp.algorithms.elimination.run.kernel import Kernel, Outcome, Visit, as_table
 from spinbp.algorithms.elimination.run.lanes import LaneEnergies
@@ -96,7 +96,8 @@ class ForwardPass:
         for number, step in enumerate(self.plan.steps):
             blocks = step.blocks(self.algebra.lanes)
             work = partial(self._work, step, [messages[source.step] for source in step.from_steps])
-            outcomes = in_threads(work, blocks, self._threads) if blocks[2:] else map(work, blocks)
+            is_long = len(blocks) > 1 and step.n_buckets > BLOCKS_FOR_ONE_THREAD * step.block_size(self.algebra.lanes)
+            outcomes = in_threads(work, blocks, self._threads) if is_long else map(work, blocks)
             for block, (kernel, outcome) in zip(blocks, outcomes, strict=True):
                 if self._tables.footprint.kept:
                     self._keep(number, block, outcome.visits, kernel, messages)

@@ -1,8 +1,9 @@
 """Sum-product on the core as matrix products of plain weights, wherever that is provably safe.
 
-Every table is scaled so that its largest weight is 1, and has the part `floor`: the logarithm of its least weight above
-0. While the floors in a product add up to more than `LOWEST_SAFE_LOG`, nothing underflows, and as no term is negative
-each entry is right to rounding. A step for which they do not goes to the next kernel.
+Every table has the part `floor`: a lower bound on the logarithm of its least weight above 0. While the floors in a
+product add up to more than `LOWEST_SAFE_LOG`, nothing underflows, and as no term is negative each entry is right to
+rounding. Small inputs are scaled so that their largest weight is 1, and the large one only when its floor asks for it.
+A step for which that is not enough goes to the next kernel.
 """
 
 from collections.abc import Sequence
@@ -73,7 +74,11 @@ class MatrixKernel:
     ) -> Outcome | None:
         """Build the operators of all the buckets at once, and apply them to the large message in turn."""
         spins, constants = steps[0].scope[0, :1], Constants()
-        others = [(source.axes, message) for source, message in zip(step.from_steps[1:], received[1:], strict=True)]
+        others = []
+        for source, sent in zip(step.from_steps[1:], received[1:], strict=True):
+            message, _ = _lanes_first(sent)
+            floor = _rescale(message, spins, constants)
+            others.append((source.axes, self._lanes_last(message, floor, sent["weight"].shape[:-2])))
         layouts = [MatrixLayout.of(each, self.algebra.lanes) for each in steps]
         smalls = [self._small(each, others, constants) for each in steps]
         operators = [self._operators(layout, small) for layout, small in zip(layouts, smalls, strict=True)]
@@ -83,7 +88,8 @@ class MatrixKernel:
         message, floor = _lanes_first(received[0]) if received else ({"weight": np.ones(self.algebra.lanes)}, 0.0)
         for turn, (index, bucket) in enumerate(occurrences):
             stop_if_abandoned()
-            if turn and floor + drops[index][bucket] < LOWEST_SAFE_LOG:
+            # The floor does not bound a weight times a moment, so a message with moments always starts at full scale.
+            if floor + drops[index][bucket] < LOWEST_SAFE_LOG or (not turn and "mean" in message):
                 floor = _rescale(message, spins, constants)
             if (floor := floor + drops[index][bucket]) < LOWEST_SAFE_LOG:
                 return None
@@ -94,7 +100,6 @@ class MatrixKernel:
             if constant:
                 constants.append((spins, constant))
 
-        floor = _rescale(message, spins, constants)
         weights, firsts = [small["weight"] for small in smalls], [each[0] for each in operators]
         operands = map(Operands, layouts, weights, firsts, larges, strict=True)
         visits = (
@@ -211,7 +216,7 @@ def _rescale(message: Element, spins: Ints, constants: Constants) -> float:
     if not scale.all():
         scale[scale == 0] = 1.0
     constants.append((spins, {"log_weight": np.log(scale.T)}))
-    message["weight"] = np.multiply(weights, 1 / scale, out=weights)
+    weights = message["weight"] = weights * (1 / scale)  # a checkpoint or the next kernel may still need the old ones
     return log(weights.min() or weights.min(where=weights > 0, initial=1.0))
 
 

@@ -78,7 +78,8 @@ class Operands(NamedTuple):
         """From the marginal of a bucket's message: d ln Z / d operator, and the marginal of its large input."""
         operator, large = self.operators[bucket], self.larges[bucket]
         message = matmul(operator, large)
-        ratio = np.divide(marginal.reshape(message.shape), message, out=message, where=message > 0)
+        is_possible = True if message.min() > 0 else message > 0  # a mask makes the division several times slower
+        ratio = np.divide(marginal.reshape(message.shape), message, out=message, where=is_possible)
         of_large = matmul(operator.swapaxes(-1, -2), ratio)
         of_large *= large
         return matmul(ratio, large.swapaxes(-1, -2)), self.layout.as_arrived(of_large)

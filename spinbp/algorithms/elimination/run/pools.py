@@ -27,13 +27,14 @@ class Pool:
     def multiply(self, slots: Ints, element: Element) -> None:
         """Multiply each table into its slot. `settled` completes it."""
         is_crowded = bool((slots[_CROWD:] == slots[:-_CROWD]).any())
+        entries: dict[tuple[int, int], Ints] = {}
         for part, table in element.items():
             if not is_crowded:
-                self._scatter(part, slots, table)
+                self._scatter(part, slots, table, entries)
                 continue
             distinct, table = _by_slot(self._operations[part], slots, table)
             if _CROWD * len(distinct) > len(slots):
-                self._scatter(part, distinct, table)
+                self._scatter(part, distinct, table, {})
             else:
                 self._subtotals[part].append((distinct, table))
 
@@ -43,16 +44,16 @@ class Pool:
             part, pieces = self._subtotals.popitem()
             lanes = max(table.shape[-1] for _, table in pieces)
             tables = np.concatenate([with_lanes(table, lanes) for _, table in pieces], axis=-2)
-            self._scatter(
-                part, *_by_slot(self._operations[part], np.concatenate([slots for slots, _ in pieces]), tables)
-            )
+            slots = np.concatenate([slots for slots, _ in pieces])
+            self._scatter(part, *_by_slot(self._operations[part], slots, tables), {})
         return self.parts
 
-    def _scatter(self, part: str, slots: Ints, table: Floats) -> None:
+    def _scatter(self, part: str, slots: Ints, table: Floats, entries: dict[tuple[int, int], Ints]) -> None:
+        """`entries` keeps the flat index of these slots for the next part, by its numbers of states and lanes."""
         operation, (*states, _, lanes) = self._operations[part], table.shape
         if part not in self.parts:
             shape = (*states, self._n_slots, lanes)
-            self.parts[part] = (np.ones if operation.identity else np.zeros)(shape, table.dtype)
+            self.parts[part] = np.full(shape, operation.identity, table.dtype)
         lanes = max(lanes, self.parts[part].shape[-1])
         pool = self.parts[part] = with_lanes(self.parts[part], lanes)
         if lanes >= _MANY_LANES and prod(states) * lanes >= _LONG_ROW and isinstance(operation, np.ufunc):
@@ -67,9 +68,10 @@ class Pool:
         target, values = pool.ravel(), with_lanes(table, lanes).ravel()
         if lanes % 2 == 0 and operation is np.add:
             target, values, lanes = target.view(complex), values.view(complex), lanes // 2
-        index = (slots[:, None] * np.intp(lanes) + np.arange(lanes)).ravel() if lanes > 1 else slots
-        starts = np.arange(prod(states)) * (self._n_slots * lanes)
-        operation.at(target, (starts[:, None] + index).ravel(), values)
+        if (key := (prod(states), lanes)) not in entries:
+            index = (slots[:, None] * np.intp(lanes) + np.arange(lanes)).ravel() if lanes > 1 else slots
+            entries[key] = (np.arange(prod(states))[:, None] * (self._n_slots * lanes) + index).ravel()
+        operation.at(target, entries[key], values)
 
 
 class Totals:

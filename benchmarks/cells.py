@@ -217,9 +217,11 @@ def compiled(kind, scale):
     return partial(spinbp.partition, spinbp.compile(model(kind, scale))), entries(kind, scale)
 
 
-def wide_grid(beta, scale):
-    side = 17 if scale == 1 else 20
-    grid = spinbp.generate("grid", shape=(side, side), fields="normal", seed=0)
+def wide_grid(variant, scale):
+    """No bond of a ±J grid is forced, so merging does not narrow it."""
+    (beta, _, is_plus_minus), side = variant.partition(", "), 17 if scale == 1 else 20
+    laws = {"couplings": "pm"} if is_plus_minus else {"fields": "normal"}
+    grid = spinbp.generate("grid", shape=(side, side), seed=0, **laws)
     return partial(spinbp.partition, grid, float(beta)), side * 2**side
 
 
@@ -290,6 +292,8 @@ def all_cells():
     yield from family("Python density", ["tree", "chain", "grid"], density)
     yield from family("spinbp explain", ["--json", "--max-sum --json", "--format table"], explain)
     yield from family("Python partition, compiled", [PLAIN, "strip of width 4"], compiled, f"Python partition: {PLAIN}")
-    yield from family("Python partition of a wide grid at beta", ["1", "20", "50", "100", "1e4"], wide_grid)
+    yield from family(
+        "Python partition of a wide grid at beta", ["1", "20", "50", "100", "200", "1e4", "1e4, ±J"], wide_grid
+    )
     drawings = ["sweep-beta --plot OUT.png", "groundstate --plot OUT.svg", "marginals --plot OUT.pdf"]
     yield from family("spinbp plot", drawings, plot)

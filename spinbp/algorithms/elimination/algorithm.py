@@ -12,7 +12,14 @@ from spinbp.algorithms.elimination.algebras.max_sum import CountedMaxSum, Ranked
 from spinbp.algorithms.elimination.algebras.sum_product import MaxProduct, SumProduct
 from spinbp.algorithms.elimination.columns import log_z, origin_of_energy, scanned, scans
 from spinbp.algorithms.elimination.counting import settled_counts
-from spinbp.algorithms.elimination.merging import FEW_LOOPS, NARROW_BITS, expanded, merged_if_worthwhile
+from spinbp.algorithms.elimination.merging import (
+    FEW_LOOPS,
+    NARROW_BITS,
+    expanded,
+    merged_if_worthwhile,
+    merged_in_cold,
+    restored,
+)
 from spinbp.algorithms.elimination.plan.ordering import order_spins
 from spinbp.algorithms.elimination.reserves import belief_bytes, level_bytes, state_bytes
 from spinbp.algorithms.elimination.run.backward import best_states, draw_states
@@ -71,6 +78,15 @@ class Elimination(Algorithm):
         return Engine(model, self.compiled.plan(limit, hopeless_bits), limit, reserve, owners)
 
     def columns(
+        self, betas: Floats, names: Collection[str], rows: RowBlock | None = None, owners: Ints | None = None
+    ) -> Offer[Columns]:
+        unmerged = partial(self.unmerged_columns, betas, names, rows, owners)
+        is_plain = rows is None and owners is None and set(names) == {"log_z"}
+        if is_plain and (merged := merged_in_cold(self.compiled, self.settings.limit, float(betas.min()))):
+            return restored(self.model, merged, betas, self._of(merged).unmerged_columns(betas, names), unmerged)
+        return unmerged()
+
+    def unmerged_columns(
         self, betas: Floats, names: Collection[str], rows: RowBlock | None = None, owners: Ints | None = None
     ) -> Offer[Columns]:
         engine, (lanes, offsets) = self.engine(owners=owners, rows=rows), self.lanes(betas, rows)

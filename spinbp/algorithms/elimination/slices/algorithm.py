@@ -14,10 +14,10 @@ if TYPE_CHECKING:
 
 
 class WholeOrSliced(Elimination):
-    def columns(
+    def unmerged_columns(
         self, betas: Floats, names: Collection[str], rows: RowBlock | None = None, owners: Ints | None = None
     ) -> Offer[Columns]:
-        whole = partial(super().columns, betas, names, rows, owners)
+        whole = partial(super().unmerged_columns, betas, names, rows, owners)
         if owners is not None:
             return whole()
         return self._either(whole, lambda sliced: sliced.columns(betas, names, rows), rows)

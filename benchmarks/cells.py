@@ -225,6 +225,12 @@ def wide_grid(variant, scale):
     return partial(spinbp.partition, grid, float(beta)), side * 2**side
 
 
+def bulky_chain(states, scale):
+    """Past 2,048 states, a Potts tree under --method bp takes messages of q entries in place of tables of q^2."""
+    chain = spinbp.generate("chain", n=1 + scale, potts=int(states.split()[0]), seed=0)
+    return partial(spinbp.partition, chain, method="bp"), scale * chain.n_states[0] ** 2
+
+
 def plot(text, scale):
     spinbp.save(BUILDERS[PLAIN](100 * scale), FILES / "drawn.npz")
     return command(text, FILES / "drawn.npz"), 600 * scale
@@ -295,5 +301,6 @@ def all_cells():
     yield from family(
         "Python partition of a wide grid at beta", ["1", "20", "50", "100", "200", "1e4", "1e4, ±J"], wide_grid
     )
+    yield from family("Python partition by bp of a Potts chain", ["2000 states", "2100 states"], bulky_chain)
     drawings = ["sweep-beta --plot OUT.png", "groundstate --plot OUT.svg", "marginals --plot OUT.pdf"]
     yield from family("spinbp plot", drawings, plot)

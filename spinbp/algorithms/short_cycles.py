@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spinbp.algorithms.signs import bonds_between
+from spinbp.algorithms.signed_graphs import bonds_between
 from spinbp.arrays import Ints
 from spinbp.model.quadratic import Bonds
 

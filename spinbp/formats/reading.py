@@ -49,7 +49,7 @@ def load(
         if settings.potts and settings.potts not in map(len, model.alphabets):
             raise InputError("the file fixes its own states; drop --potts")
         if asked.offset or negate:
-            from spinbp.model.signs import negated, with_offset
+            from spinbp.model.conventions import negated, with_offset
 
             model = with_offset(model, asked.offset or 0.0)
             model = negated(model) if negate else model

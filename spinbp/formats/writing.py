@@ -57,7 +57,7 @@ def save(
 
 def _rewritten(model: Model, format: str, to_convention: Convention | None, renumber: bool) -> Model:
     if convention := FileSettings.asked(convention=to_convention).convention:
-        from spinbp.model.signs import in_convention
+        from spinbp.model.conventions import in_convention
 
         model = in_convention(model, convention)
     if renumber:

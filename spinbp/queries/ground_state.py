@@ -166,6 +166,6 @@ def _of_rows(compiled: Compiled, rows: RowBlock, settings: Settings) -> GroundSt
 def _cut(model: Model, state: Ints) -> float | None:
     if model.convention != "plus":
         return None
-    from spinbp.model.signs import cut
+    from spinbp.model.conventions import cut
 
     return cut(model, state)

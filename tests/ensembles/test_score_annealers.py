@@ -1,6 +1,5 @@
 """The figures of `score` on ground states: a stated energy, the time to solution, and fair sampling."""
 
-import tracemalloc
 from collections import Counter
 from dataclasses import replace
 from itertools import combinations, product
@@ -14,6 +13,7 @@ import spinbp
 from spinbp import InputError, generate, ising, sample, score
 from spinbp.ensembles.score.fairness import StateCounts, fairness
 from spinbp.memory import MemoryLimit
+from tests.allocations import peak_bytes
 
 RING = generate("ring", n=5, couplings=-1)
 RING_STATES = np.array(list(product([-1, 1], repeat=5)))
@@ -104,12 +104,14 @@ def test_one_repeat_among_countless_states_is_unfair():
 @pytest.mark.parametrize(("n_bits", "is_kept"), [(10, True), (40, False)])
 def test_the_tally_stays_within_the_memory_limit(n_bits, is_kept):
     rng, tally = np.random.default_rng(0), StateCounts(n_bits, MemoryLimit(2**22))
-    tracemalloc.start()
-    for _ in range(400):
-        tally.add(rng.integers(2, size=(1000, n_bits), dtype=np.int8), np.ones(1000))
-    counts, peak = tally.counts(), tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 2**22
+
+    def count():
+        for _ in range(400):
+            tally.add(rng.integers(2, size=(1000, n_bits), dtype=np.int8), np.ones(1000))
+        tally.counts()
+
+    assert peak_bytes(count) < 2**22
+    counts = tally.counts()
     assert (len(counts), counts.sum()) == (1024, 400_000) if is_kept else counts is None
 
 

@@ -5,7 +5,7 @@ from pymatching import Matching
 from scipy.sparse import csc_matrix, csr_array
 from scipy.sparse.csgraph import dijkstra
 
-from spinbp.algorithms.signs import components
+from spinbp.algorithms.signed_graphs import components
 from spinbp.arrays import Bools, Floats, Ints
 
 _MAX_COST = 2**24 - 8

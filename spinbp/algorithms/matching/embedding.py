@@ -3,7 +3,7 @@
 import networkx as nx
 import numpy as np
 
-from spinbp.algorithms.signs import bonds_between, components
+from spinbp.algorithms.signed_graphs import bonds_between, components
 from spinbp.arrays import Ints
 from spinbp.memory import MemoryLimit
 from spinbp.model.quadratic import Bonds

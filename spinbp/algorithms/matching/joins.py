@@ -11,7 +11,7 @@ import numpy as np
 
 from spinbp.algorithms.matching.blossom import finest_unit, minimum_join, odd_nodes
 from spinbp.algorithms.matching.surface import Surface
-from spinbp.algorithms.signs import components
+from spinbp.algorithms.signed_graphs import components
 from spinbp.arrays import Bools, Floats
 
 _TRIAL_UNITS, _TRIAL_WEIGHTS = 1024, 64

@@ -5,7 +5,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra, minimum_spanning_tree
 
 from spinbp.algorithms.matching.surface import Surface
-from spinbp.algorithms.signs import bonds_between, components
+from spinbp.algorithms.signed_graphs import bonds_between, components
 from spinbp.arrays import Bools, Floats, Ints
 
 

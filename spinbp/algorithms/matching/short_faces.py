@@ -6,7 +6,7 @@ Faces are given as `sides` (bond, 2): the faces on either side of each bond, equ
 import numpy as np
 
 from spinbp.algorithms.short_cycles import close_paths
-from spinbp.algorithms.signs import components
+from spinbp.algorithms.signed_graphs import components
 from spinbp.arrays import Bools, Ints
 from spinbp.model.quadratic import Bonds
 

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from spinbp.algorithms.matching.short_faces import closed_sides, short_cycles
-from spinbp.algorithms.signs import components, implied_links
+from spinbp.algorithms.signed_graphs import components, implied_links
 from spinbp.arrays import Bools, Floats, Ints
 from spinbp.memory import MemoryLimit
 from spinbp.model.quadratic import Bonds, signs_of

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from spinbp.algorithms.search.problem import Problem, Work
 from spinbp.algorithms.search.reduction import recombined
-from spinbp.algorithms.signs import Descent, symmetric_matrix
+from spinbp.algorithms.signed_graphs import Descent, symmetric_matrix
 from spinbp.arrays import Ints
 from spinbp.model.quadratic import ANCHOR
 

@@ -13,7 +13,7 @@ from spinbp.algorithms.search.cycles import Cycles
 from spinbp.algorithms.search.problem import Problem
 from spinbp.algorithms.search.reduction import recombined
 from spinbp.algorithms.search.relaxation import Relaxation, Relaxed, bytes_needed
-from spinbp.algorithms.signs import Descent, implied_links, rounded
+from spinbp.algorithms.signed_graphs import Descent, implied_links, rounded
 from spinbp.arrays import Floats, Ints
 from spinbp.model.quadratic import signs_of
 

@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import dijkstra
 
 from spinbp.algorithms.search.forests import Forests
 from spinbp.algorithms.short_cycles import close_paths
-from spinbp.algorithms.signs import symmetric_matrix
+from spinbp.algorithms.signed_graphs import symmetric_matrix
 from spinbp.arrays import Floats, Ints
 from spinbp.model.quadratic import Bonds
 

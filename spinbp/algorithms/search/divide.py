@@ -11,7 +11,7 @@ from spinbp.algorithms.search.min_cut import ferromagnetic_gauge, minimum_cut
 from spinbp.algorithms.search.problem import Problem, Work
 from spinbp.algorithms.search.reduction import Reduction
 from spinbp.algorithms.search.spectral import spectral_bound
-from spinbp.algorithms.signs import components
+from spinbp.algorithms.signed_graphs import components
 from spinbp.arrays import Ints
 from spinbp.model.quadratic import ANCHOR, Bonds
 

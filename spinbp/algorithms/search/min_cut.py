@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import breadth_first_order, maximum_flow
 
 from spinbp.algorithms.search.problem import Problem, Work
-from spinbp.algorithms.signs import implied_links
+from spinbp.algorithms.signed_graphs import implied_links
 from spinbp.arrays import Bools, Floats, Ints
 from spinbp.model.quadratic import ANCHOR, Bonds, signs_of
 

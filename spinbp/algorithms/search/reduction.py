@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spinbp.algorithms.search.problem import Work, without_zeros
-from spinbp.algorithms.signs import Descent, implied_links
+from spinbp.algorithms.signed_graphs import Descent, implied_links
 from spinbp.arrays import Floats, Ints
 from spinbp.model.forced import forced_links
 from spinbp.model.quadratic import ANCHOR, Bonds, signs_of

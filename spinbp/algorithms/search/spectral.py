@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spinbp.algorithms.search.problem import Problem, Work
-from spinbp.algorithms.signs import symmetric_matrix
+from spinbp.algorithms.signed_graphs import symmetric_matrix
 from spinbp.arrays import Floats
 from spinbp.model.quadratic import EPSILON
 

@@ -13,7 +13,7 @@ from spinbp.algorithms.settings import Resources, Settings
 from spinbp.ensembles.score.ground import SolvedGround
 from spinbp.errors import TooLargeError
 from spinbp.limits import MAX_MAGNITUDE
-from spinbp.model.signs import negated
+from spinbp.model.conventions import negated
 from spinbp.queries.ground_state import ground_state
 
 _PRECISION = 1e-11

@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-import tracemalloc
 from contextlib import contextmanager
 from functools import partial
 from itertools import combinations, cycle, product
@@ -15,6 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import spinbp
 from spinbp import progress
 from spinbp.algorithms.elimination.slices import choice, search
+from tests.allocations import peak_bytes
 from tests.queries.references import chain_edges, glass, grid_edges
 from tests.strategies import model_of
 
@@ -93,12 +93,9 @@ def test_a_cluster_changes_no_digit(dense):
 def test_the_workers_together_keep_the_limit(query, beta):
     """At the middle beta, the matrix kernel falls back to one that needs more room."""
     model, limit = spinbp.generate("sk", n=18, fields="normal", seed=0), 6e6
-    tracemalloc.start()
-    try:
-        assert query(model, beta, max_memory=limit).slices > 1
-        assert tracemalloc.get_traced_memory()[1] < limit
-    finally:
-        tracemalloc.stop()
+    answers = []
+    assert peak_bytes(lambda: answers.append(query(model, beta, max_memory=limit))) < limit
+    assert answers[0].slices > 1
 
 
 def test_a_run_that_outgrows_the_limit_goes_on_in_slices():

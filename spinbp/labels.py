@@ -9,15 +9,18 @@ from spinbp.arrays import Names
 
 Label = int | str
 
+_INTEGERS = (int, np.integer)
 _PLAIN_INTEGER = re.compile(r"[+-]?[0-9]{1,18}")
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,3})?")
 
 
 def canonical(label: object) -> Label:
     """Return the integer that `label` spells, if it spells one, and else its text."""
-    if isinstance(label, int | np.integer):
+    if isinstance(label, _INTEGERS):
         return int(label)
     text = str(label)
+    if text[:1].isalpha():
+        return text
     if _PLAIN_INTEGER.fullmatch(text):
         return int(text)
     if _NUMBER.fullmatch(text):

@@ -77,11 +77,29 @@ def test_a_random_network_has_its_joint_distribution(seed):
         ("variable wet", "variable rain", "declared twice"),
         ("| rain", "| snow", "'snow' is not declared"),
         ("( rain ) { table 0.25, 0.75", "( rain | wet ) { default 0.25, 0.75", "own ancestor"),
+        ("| rain", "| rain, rain", "line 5: a table is over distinct variables"),
+        ("( rain ) {", "( ) {", "line 9: a table is over distinct variables"),
+        ("( rain ) {", "( wet ) {", "line 9: the variable has a second table"),
+        ("probability ( rain ) { table 0.25, 0.75; }", "", "'rain' has no table"),
         ("(no) 0.75, 0.25, 0;\n  (yes)", "table 0.75, 0.25, 0,", "child running slowest"),
     ],
 )
 def test_refusals(old, new, says):
     assert says in refusal(NETWORK.replace(old, new))
+
+
+@pytest.mark.parametrize(
+    ("head", "body", "says"),
+    [
+        ("c | b", "(0) 1 0; (1) 0 1 0;", "expected 2 probabilities in '0 1 0'"),
+        ("c | b", "(0) 1 0; (1) 2 -1;", "expected 2 probabilities in '2 -1'"),
+        ("c d", "(0) 1 0; (1) 0 1;", "the variable 'd' is not declared"),
+    ],
+)
+def test_a_fault_among_tables_of_one_form_has_its_own_line(head, body, says):
+    text = "".join(f"variable {name} {{ type discrete [2] {{0, 1}}; }}\n" for name in "abc")
+    text += "probability (a) { table 1 0; }\nprobability (b | a) { (0) 1 0; (1) 0 1; }\n"
+    assert f"line 6: {says}" in refusal(f"{text}probability ({head}) {{ {body} }}")
 
 
 def test_a_copy_cut_anywhere_is_refused():

@@ -15,6 +15,7 @@ SLACK = bytes(MAX_CELL_BYTES + 8)
 """Ends every buffer, so that a window of any allowed width fits at any text."""
 
 _BLOCK = 1 << 15
+_IN_WORD = bytes(not bytes([byte]).isspace() for byte in range(256))
 _AS_JSON = bytes(byte if byte in b"0123456789+-.eE " else ord("x") for byte in range(256))
 _AS_JSON_WITH_COMMA = _AS_JSON[: ord(",")] + b"." + _AS_JSON[ord(",") + 1 :]
 
@@ -32,6 +33,13 @@ class Texts(NamedTuple):
         sized = strings if buffer.isascii() else (string.encode(errors="replace") for string in strings)
         lengths = np.fromiter(map(len, sized), np.int64, len(strings))
         return cls(buffer + SLACK, lengths.cumsum() - lengths, lengths)
+
+    @classmethod
+    def words(cls, text: bytes) -> Texts:
+        """What `text.split()` gives."""
+        is_in_word = np.frombuffer(text.translate(_IN_WORD), bool)
+        starts, ends = np.flatnonzero(np.diff(is_in_word, prepend=False, append=False)).reshape(-1, 2).T
+        return cls(text + SLACK, starts, ends - starts)
 
     @classmethod
     def joined(cls, parts: Sequence[Texts]) -> Texts:

@@ -1,12 +1,13 @@
 """Evidence files: one sample of UAI evidence, or a YAML or JSON mapping of spins to what is known of them."""
 
 import re
-from itertools import islice
+
+import numpy as np
 
 from spinbp.errors import InputError
 from spinbp.formats.source import Source, opened, text_of
 from spinbp.formats.uai.evidence import uai_samples
-from spinbp.model import Model
+from spinbp.model import FREE, Model
 
 
 def read_evidence(source: Source, model: Model) -> Model:
@@ -19,11 +20,12 @@ def read_evidence(source: Source, model: Model) -> Model:
             return yaml.interpreted(text, lambda tree: _with_mapping(model, tree))
         if re.search(rb"(?m)^(?![ \t]*c\b)[^#\n]*,", text):
             raise InputError("it has commas, as a table does; write lines `spin: state`, or give it as --observations")
-        samples = list(islice(uai_samples([text], model), 2))
-        if len(samples) > 1:
-            raise InputError("it holds several samples of evidence; keep one, or give it as --observations")
-        states = samples[0] if samples else {}
-        return model.clamped({spin: model.states_of(spin)[state] for spin, state in states.items()})
+        for samples in uai_samples([text], model, per_block=2):
+            if len(samples) > 1:
+                raise InputError("it holds several samples of evidence; keep one, or give it as --observations")
+            spins = np.flatnonzero(samples[0] != FREE).tolist()
+            model = model.clamped({spin: model.states_of(spin)[samples.item(spin)] for spin in spins})
+        return model
 
 
 def _with_mapping(model: Model, tree: object) -> Model:

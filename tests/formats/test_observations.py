@@ -86,6 +86,26 @@ def test_uai_evidence_of_several_samples():
     assert allowed("2 0 1 2 1\n", POTTS) == allowed("2\n0 1\n2 1\n", POTTS) == ["1 012 1"]
 
 
+@pytest.mark.parametrize(
+    ("last", "says"),
+    [
+        ("1 3 0", "line 32: an observed variable must be a whole number from 0 to 2, not '3'"),
+        ("1 0\n3", "line 33: the index of its state must be a whole number from 0 to 2, not '3'"),
+        ("1 0 1.0", "line 32: the index of its state must be a whole number from 0 to 2, not '1.0'"),
+        ("9" * 19, "line 32: the number of observed variables must be a whole number, not '999"),
+        ("2 0 1\n0 2", "line 33: no state has variable 0 at two values"),
+        ("2 0 1\n\n", "line 32: the file ends before an observed variable"),
+        ("", "line 31: the file ends before the number of observed variables"),
+        ("0\nx", "line 33: numbers follow the last sample"),
+    ],
+)
+def test_a_fault_in_a_later_block_of_uai_evidence_has_its_line(last, says, monkeypatch):
+    monkeypatch.setattr("spinbp.formats.observations.ENERGIES_PER_BLOCK", 60)
+    monkeypatch.setattr("spinbp.formats.columnar.text._CHUNK", 50)
+    with pytest.raises(spinbp.InputError, match=says):
+        allowed("31\n" + "2 0 1 2 0\n" * 30 + last, POTTS)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_random_observations_survive_every_route_across_blocks(seed, monkeypatch):
     monkeypatch.setattr("spinbp.formats.observations.masks.ENERGIES_PER_BLOCK", 60)

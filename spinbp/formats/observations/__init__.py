@@ -1,7 +1,7 @@
 """Rows of observations: from CSV, from UAI evidence, and from columns in memory."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from spinbp.errors import InputError
 from spinbp.formats.columnar import ENERGIES_PER_BLOCK, streamed
 from spinbp.formats.columnar.header import SpinNames, column_name
 from spinbp.formats.columnar.text import text_chunks
-from spinbp.formats.observations.masks import Masks
+from spinbp.formats.observations.masks import Masks, block_of_indices
 from spinbp.formats.observations.text import csv_blocks
 from spinbp.formats.source import blamed, is_file
 from spinbp.formats.uai.evidence import is_uai_evidence, uai_samples
@@ -38,20 +38,11 @@ def _file_blocks(source: Any, model: Model) -> Iterator[RowBlock]:
         chunks = text_chunks(stream)
         opening = next(chunks, b"")
         if is_uai_evidence(opening):
-            yield from _uai_blocks(uai_samples(chain([opening], chunks), model), model)
+            per_block = max(1, ENERGIES_PER_BLOCK // int(model.n_states.sum()))
+            for samples in uai_samples(chain([opening], chunks), model, per_block):
+                yield block_of_indices(samples, model)
         else:
             yield from csv_blocks(opening, chunks, model)
-
-
-def _uai_blocks(samples: Iterator[dict[int, int]], model: Model) -> Iterator[RowBlock]:
-    step = max(1, ENERGIES_PER_BLOCK // int(model.n_states.sum()))
-    while rows := list(islice(samples, step)):
-        spins = sorted(set().union(*rows))
-        columns = [
-            [states[row[spin]] if spin in row else None for row in rows]
-            for spin, states in zip(spins, map(model.states_of, spins), strict=True)
-        ]
-        yield Masks(model, dict(enumerate(spins))).block(columns, range(1, len(rows) + 1), "sample")
 
 
 def _in_memory_blocks(source: Any, model: Model) -> Iterator[RowBlock]:

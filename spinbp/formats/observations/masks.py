@@ -11,9 +11,10 @@ from spinbp.arrays import Ints, Names
 from spinbp.errors import InputError
 from spinbp.formats.columnar import ENERGIES_PER_BLOCK
 from spinbp.formats.columnar.header import INDEX_NAME, NO_SPIN, SpinNames
+from spinbp.formats.equal_rows import alike_rows
 from spinbp.graphs.sorting import number_spins
 from spinbp.labels import Label
-from spinbp.model import Model
+from spinbp.model import FREE, Model
 from spinbp.model.evidence import StateIndex
 from spinbp.model.rows import RowBlock, SpinTerms
 
@@ -66,6 +67,17 @@ class Masks:
                 raise InputError(f"{unit} {numbers[int(row)]}: spin {label} {faults[codes[column, row]]}")
             terms.append(SpinTerms(np.array(spins, dtype=np.int32), energies.take(codes, axis=1)))
         return RowBlock(len(numbers), terms)
+
+
+def block_of_indices(states: Ints, model: Model) -> RowBlock:
+    """`states` (row, spin) holds the index of each observed state, or FREE."""
+    observed, terms = np.flatnonzero((states != FREE).any(axis=0)).astype(np.int32), []
+    alphabets = model.per_spin(np.arange(len(model.alphabets)))[observed]
+    for alike in alike_rows(alphabets[:, None]) if observed.size else ():
+        spins = observed[alike]
+        seen, indices = states.T.take(spins, axis=0), np.arange(model.n_states[spins[0]])[:, None, None]
+        terms.append(SpinTerms(spins, np.where((seen == indices) | (seen == FREE), 0.0, np.inf)))
+    return RowBlock(len(states), terms)
 
 
 def _allowed(cell: object, states: tuple[Label, ...], index: StateIndex) -> list[int] | slice:

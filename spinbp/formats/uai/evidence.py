@@ -7,18 +7,24 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
+import numpy as np
+
+from spinbp.arrays import Ints
 from spinbp.errors import InputError
 from spinbp.formats.numbering import is_numbered
 from spinbp.formats.source import shown
-from spinbp.model import Model
+from spinbp.formats.text.texts import Texts
+from spinbp.model import FREE, Model
 
 _COMMENT = re.compile(rb"(?m)#.*|^[ \t]*c\b.*")
 _MAX_DIGITS = 18
+_DIGITS_AND_BLANKS = b"0123456789 \t\n\v\f\r"
+_END = -1
 
 
 def is_uai_evidence(opening: bytes) -> bool:
     """Whole numbers, unless they stand in columns: in one, or in rows of one width that are not all samples."""
-    text = _COMMENT.sub(b"", opening)
+    text = _without_comments(opening)
     if not re.fullmatch(rb"[0-9\s]+", text):
         return False
     rows = _rows(text)
@@ -27,25 +33,57 @@ def is_uai_evidence(opening: bytes) -> bool:
     return len(rows[0]) > 1 and all(_is_sample(row[0], len(row)) for row in rows)
 
 
-def uai_samples(chunks: Iterable[bytes], model: Model) -> Iterator[dict[int, int]]:
-    """Each sample as {spin: index of its state}. The chunks hold whole lines."""
-    chunks = (_COMMENT.sub(b"", chunk) for chunk in chunks)
+def uai_samples(chunks: Iterable[bytes], model: Model, per_block: int) -> Iterator[Ints]:
+    """Blocks (sample, spin) of the index of each observed state, or FREE. The chunks hold whole lines."""
+    chunks = map(_without_comments, chunks)
     opening = next(chunks, b"")
     if not (rows := _rows(opening)):
         raise InputError("it is empty; write 0 for no evidence")
-    numbers = _Counts(chain([opening], chunks))
-    n_states = model.n_states.tolist() if is_numbered(model) else None
-    for _ in range(numbers.below(None, "the number of samples") if _counts_samples(rows) else 1):
-        sample: dict[int, int] = {}
-        for _ in range(numbers.below(None, "the number of observed variables")):
-            if n_states is None:
-                raise InputError("UAI evidence needs the spins 0..n-1; give the evidence by label")
-            spin = numbers.below(len(n_states), "an observed variable")
-            state = numbers.below(n_states[spin], "the index of its state")
-            if sample.setdefault(spin, state) != state:
-                raise InputError(f"line {numbers.line}: no state has variable {spin} at two values; observe it once")
-        yield sample
+    numbers, n_samples = _Counts(chain([opening], chunks)), 1
+    if _counts_samples(rows):
+        if (n_samples := numbers.at(0)) == _END:
+            raise numbers.refusal(0, "the number of samples")
+        numbers.drop(1)
+    for first in range(0, n_samples, per_block):
+        yield _block(numbers, min(per_block, n_samples - first), model)
     numbers.check_ended()
+
+
+def _block(numbers: _Counts, n_samples: int, model: Model) -> Ints:
+    heads: list[int] = []
+    end = 0
+    while len(heads) < n_samples and (count := numbers.at(end)) != _END:
+        heads.append(end)
+        end += 1 + 2 * count
+    is_whole = len(heads) == n_samples and numbers.at(end - 1) != _END
+    values = numbers.values[:end]
+    at_pairs = np.delete(np.arange(len(values)), heads)
+    if at_pairs.size and not is_numbered(model):
+        raise InputError("UAI evidence needs the spins 0..n-1; give the evidence by label")
+    pairs = values.take(at_pairs)
+    spins, states = pairs[::2], pairs[1::2]
+    stops = np.full(len(pairs), model.n_spins)
+    stops[1::2] = model.n_states.take(spins[: len(states)], mode="clip")
+    if (is_outside := (pairs == _END) | (pairs >= stops)).any():
+        bad = int(is_outside.argmax())
+        what = "the index of its state" if bad % 2 else "an observed variable"
+        raise numbers.refusal(at_pairs.item(bad), what, f" from 0 to {stops[bad] - 1}")
+    if not is_whole:
+        raise numbers.refusal(end, "the number of observed variables")
+
+    block = np.full((n_samples, model.n_spins), FREE, dtype=np.int32)
+    cells = spins + np.arange(0, block.size, model.n_spins).repeat(values[heads])
+    block.put(cells[::-1], states[::-1])  # backwards, so that the later of two values is the one blamed
+    if (differs := block.take(cells) != states).any():
+        bad = int(differs.argmax())
+        line = numbers.lines[at_pairs[2 * bad + 1]]
+        raise InputError(f"line {line}: no state has variable {spins[bad]} at two values; observe it once")
+    numbers.drop(end)
+    return block
+
+
+def _without_comments(text: bytes) -> bytes:
+    return _COMMENT.sub(b"", text) if b"#" in text or b"c" in text else text
 
 
 def _rows(text: bytes) -> list[list[bytes]]:
@@ -66,22 +104,54 @@ def _counts_samples(rows: list[list[bytes]]) -> bool:
 
 
 class _Counts:
-    """The whole numbers of a text, one at a time."""
+    """The whole numbers of a text and their lines, read as far as they are asked for.
+
+    The last of the `values` is _END, which stands for the first word that is no such number, or for the text's end.
+    """
 
     def __init__(self, chunks: Iterable[bytes]) -> None:
-        lines = chain.from_iterable(chunk.splitlines() for chunk in chunks)
-        self._words = ((line, word) for line, text in enumerate(lines, 1) for word in text.split())
-        self.line = 1
+        self.values: Ints = np.empty(0, np.int64)
+        self.lines: Ints = np.empty(0, np.int64)
+        self._stray = ""
+        self._parts = self._read(chunks)
 
-    def below(self, stop: int | None, what: str) -> int:
-        self.line, word = next(self._words, (self.line, b""))
-        if word.isdigit() and len(word) <= _MAX_DIGITS and (stop is None or int(word) < stop):
-            return int(word)
-        if not word:
-            raise InputError(f"line {self.line}: the file ends before {what}; check the counts")
-        limits = "" if stop is None else f" from 0 to {stop - 1}"
-        raise InputError(f"line {self.line}: {what} must be a whole number{limits}, not {shown(word)}; correct it")
+    def at(self, position: int) -> int:
+        if position >= (count := len(self.values)):
+            parts = [(self.values, self.lines)]
+            while position >= count and (part := next(self._parts, None)):
+                parts.append(part)
+                count += len(part[0])
+            self.values, self.lines = map(np.concatenate, zip(*parts, strict=True))
+        return self.values.item(position) if position < count else _END
+
+    def drop(self, count: int) -> None:
+        self.values, self.lines = self.values[count:], self.lines[count:]
+
+    def refusal(self, position: int, what: str, limits: str = "") -> InputError:
+        where, value = f"line {self.lines[position]}", self.values[position]
+        if not (word := self._stray if value == _END else str(value)):
+            return InputError(f"{where}: the file ends before {what}; check the counts")
+        return InputError(f"{where}: {what} must be a whole number{limits}, not {shown(word)}; correct it")
 
     def check_ended(self) -> None:
-        for line, _ in self._words:
-            raise InputError(f"line {line}: numbers follow the last sample; check the counts")
+        if self.at(0) != _END or self._stray:
+            raise InputError(f"line {self.lines[0]}: numbers follow the last sample; check the counts")
+
+    def _read(self, chunks: Iterable[bytes]) -> Iterator[tuple[Ints, Ints]]:
+        line = last_line = 1
+        for chunk in chunks:
+            words, breaks = Texts.words(chunk), np.flatnonzero(np.frombuffer(chunk, np.uint8) == ord("\n"))
+            per_line = np.diff(words.starts.searchsorted(breaks), prepend=0, append=words.size)
+            lines, line = np.arange(line, line + len(per_line)).repeat(per_line), line + len(breaks)
+            is_stray = words.lengths > _MAX_DIGITS
+            if others := chunk.translate(None, _DIGITS_AND_BLANKS):
+                is_stray[words.starts.searchsorted(chunk.index(others[0]), "right") - 1] = True
+            count = int(is_stray.argmax()) if is_stray.any() else words.size
+            if count:
+                digits = chunk[: words.starts[count - 1] + words.lengths[count - 1]]
+                yield np.fromstring(digits, np.int64, sep=" "), lines[:count]
+                last_line = lines.item(count - 1)
+            if count < words.size:
+                self._stray, last_line = words.at(count), lines.item(count)
+                break
+        yield np.array([_END]), np.array([last_line])

@@ -70,13 +70,12 @@ def _paired(rows: NumberedRows, is_symmetric: bool, settings: FileSettings) -> t
     pairs = np.stack([np.minimum(*entries.T), np.maximum(*entries.T)], axis=1)
     is_below = entries[:, 0] > entries[:, 1]
     if (first := first_equal(pairs)) is not None:
-        if (copies := first if is_symmetric else first_equal(entries)) is not None:
+        distinct, ranks = numbered(first)
+        pairs, lines = pairs.take(distinct, axis=0), lines.take(distinct)
+        entry_of = ranks if is_symmetric else 2 * ranks + is_below
+        if np.bincount(entry_of).max() > 1 and (copies := first_equal(entry_of[:, None])) is not None:
             kept, values = merged_repeats(copies, values, rows.place, settings)
-            first, is_below = first[kept], is_below[kept]
-        else:
-            kept = np.arange(len(first))
-        distinct, ranks = numbered(kept.searchsorted(first))
-        pairs, lines = pairs[kept[distinct]], lines[kept[distinct]]
+            ranks, is_below = ranks[kept], is_below[kept]
     else:
         ranks = np.arange(len(pairs))
     if is_symmetric:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from contextlib import suppress
 
 import numpy as np
 
@@ -61,7 +62,7 @@ def model_in(text: bytes, *, are_logarithms: bool) -> Model:
 
 def _scopes(numbers: NumberStream, heads: Ints, n_states: Ints) -> tuple[list[tuple[Ints, Ints]], Ints]:
     """The factors and the scopes of each shape of table, and the size of every table."""
-    arities = numbers.whole(heads, "a factor's number of variables", 0, MAX_TABLE_AXES)
+    arities = numbers.values[heads].astype(np.int16)
     kinds: list[tuple[Ints, Ints]] = []
     sizes = np.ones(len(heads), np.int64)
     for factors in members(arities):
@@ -81,13 +82,17 @@ def _scopes(numbers: NumberStream, heads: Ints, n_states: Ints) -> tuple[list[tu
 def _scope_heads(numbers: NumberStream, position: int, n_factors: int) -> tuple[Ints, int]:
     """Where each scope's length stands, and where the scopes end. Each length says where the next one is."""
     numbers.require(position + 3 * n_factors, f"its {n_factors} factors do")
-    values, heads = numbers.values.data, [0] * n_factors
-    for factor in range(n_factors):
-        heads[factor] = position
-        if position >= len(values) or not 0 <= values[position] <= MAX_TABLE_AXES:
-            numbers.count(position, "a factor's number of variables", 0, MAX_TABLE_AXES)
-        position += 1 + int(values[position])
-    return np.array(heads, dtype=np.int64), position
+    # A length that is out of range is cut to fit here, and refused below.
+    lengths = numbers.values[position : position + (1 + MAX_TABLE_AXES) * n_factors].clip(0, MAX_TABLE_AXES)
+    steps, offset, offsets = (lengths.astype(np.uint8) + 1).tobytes(), 0, []
+    with suppress(IndexError):
+        for _ in range(n_factors):
+            offsets.append(offset)
+            offset += steps[offset]
+    heads = position + np.array(offsets, dtype=np.int64)
+    for some in heads[:-1], heads[-1:]:  # the last may be past the end because of an earlier one
+        numbers.whole(some, "a factor's number of variables", 0, MAX_TABLE_AXES)
+    return heads, position + offset
 
 
 def _table_starts(numbers: NumberStream, position: int, sizes: Ints) -> Ints:

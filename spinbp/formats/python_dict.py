@@ -14,7 +14,8 @@ import numpy as np
 
 from spinbp.arrays import Ints, Names
 from spinbp.errors import InputError
-from spinbp.formats.numbering import Place, spins_of
+from spinbp.formats.equal_rows import numbered
+from spinbp.formats.numbering import Place, first_mentions, spins_of
 from spinbp.formats.objects import labels_of
 from spinbp.formats.settings import FileSettings
 from spinbp.formats.signatures import DICT_OPENING
@@ -22,13 +23,15 @@ from spinbp.formats.source import line_at, shown
 from spinbp.formats.terms import bad_value, coupling_groups, first_bad_value
 from spinbp.formats.text.layout import without_lookalikes
 from spinbp.formats.text.texts import Texts
+from spinbp.limits import MAX_CELL_BYTES
 from spinbp.model import Model
 
-_GAP = r"\s*+(?:#[^\n]*+\s*+)*+"
-_STRING = r"""'(?:[^'\\\n]++|\\.)*+'|"(?:[^"\\\n]++|\\.)*+\""""
-_NUMPY_SCALAR = rf"np\.\w++\(({_STRING}|[^()]*+)\)"
-_LABEL = rf"""\s*+([-+\w.]++|{_STRING}|\((?:{_STRING}|[^()'"]|\([^()]*+\))*+\))\s*+"""
-_ENTRY = rf"\({_LABEL},{_LABEL}(?:,\s*+)?\)\s*+:\s*+([-+\w.]++){_GAP}(?:,{_GAP}|(?=\}}))"
+_STRING = r"""'[^'\\\n]*+(?:'|(?:\\.[^'\\\n]*+)++')|"[^"\\\n]*+(?:"|(?:\\.[^"\\\n]*+)++")"""
+_ASIDE = rf"""({_STRING}|['"].*)|np\.\w++\(({_STRING}|[^()]*+)\)|#.*"""
+"""A NumPy scalar's wrapping or a comment, after the strings that could hide one, closed or not."""
+_WORD = r"[-+.0-9a-z\w]++"  # ranges match faster than \w
+_LABEL = rf"""\s*+({_WORD}|{_STRING}|\((?:{_STRING}|[^()'"]|\([^()]*+\))*+\))\s*+"""
+_ENTRY = rf"\({_LABEL},{_LABEL}(?:\)|,\s*+\))\s*+:\s*+({_WORD})\s*+(?:,\s*+|(?=\}}))"
 _REST = r"([\s\S]+)"
 
 
@@ -42,8 +45,8 @@ def read(text: bytes, settings: FileSettings) -> Model:
             "or --convention plus for dimod's H = +sum J s s, or --convention minus for H = -sum J s s"
         )
     body, first_line = text[opening.end() :].decode(), line_at(text, opening.end())
-    if "np." in body:
-        body = re.sub(rf"""({_STRING}|['"].*)|{_NUMPY_SCALAR}""", r"\1\2", body)  # strings stay, even if not closed
+    if "np." in body or "#" in body:
+        body = re.sub(_ASIDE, r"\1\2", body)
     # The second choice takes all from the first place that is no entry, so nothing is skipped.
     pattern = re.compile(f"{_ENTRY}|{_REST}")
     cells = pattern.split(body)
@@ -67,7 +70,7 @@ def read(text: bytes, settings: FileSettings) -> Model:
 
 def _check_closing(rest: str, opening: bytes, place: Callable[[], str]) -> None:
     """`rest` follows the last entry."""
-    if re.fullmatch(rf"\}}{_GAP}(?:\){_GAP})?" if b"(" in opening else rf"\}}{_GAP}", rest):
+    if re.fullmatch(r"\}\s*(?:\)\s*)?" if b"(" in opening else r"\}\s*", rest):
         return
     if rest.startswith("}"):
         raise InputError(
@@ -80,21 +83,33 @@ def _check_closing(rest: str, opening: bytes, place: Callable[[], str]) -> None:
 
 
 def _spins(mentions: list[str], place: Place) -> tuple[Names, Ints]:
-    if (integers := Texts.of(mentions).integers()) is not None:
+    texts = Texts.of(mentions)
+    if (integers := texts.integers()) is not None:
         return spins_of(integers, place)
-    nodes: dict[object, int] = {}
-    index_of = dict.fromkeys(mentions, 0)
+    # A text that is too long to compare may still spell a label that is not.
+    first, short = np.arange(texts.size), np.flatnonzero(texts.lengths <= MAX_CELL_BYTES)
+    if short.size:
+        first[short] = short.take(first_mentions(texts.pick(short)))
+    firsts, ranks = numbered(first)
+
+    def evaluated(written: str) -> object:
+        try:
+            hash(node := ast.literal_eval(written))
+        except ValueError, TypeError, SyntaxError, MemoryError, RecursionError:
+            raise InputError(
+                f"{place(mentions.index(written))}: the label {shown(written)} is no number, string or tuple; "
+                "put quotes around it"
+            ) from None
+        return node
+
     with warnings.catch_warnings(action="ignore"):  # about escapes that Python does not know
-        for written in index_of:
-            try:
-                is_plain = written[0] in "'\"" and "\\" not in written
-                index_of[written] = nodes.setdefault(
-                    written[1:-1] if is_plain else ast.literal_eval(written), len(nodes)
-                )
-            except ValueError, TypeError, SyntaxError, MemoryError, RecursionError:
-                raise InputError(
-                    f"{place(mentions.index(written))}: the label {shown(written)} is no number, string or tuple; "
-                    "put quotes around it"
-                ) from None
-    labels, indices = labels_of(list(nodes))
-    return labels, indices.take(np.fromiter(map(index_of.__getitem__, mentions), np.int32, len(mentions)))
+        nodes = [
+            written[1:-1] if written[0] in "'\"" and "\\" not in written else evaluated(written)
+            for written in map(mentions.__getitem__, firsts.tolist())
+        ]
+    if len({*nodes}) < len(nodes):  # one is spelt in two ways
+        index_of: dict[object, int] = {}
+        ranks = np.array([index_of.setdefault(node, len(index_of)) for node in nodes]).take(ranks)
+        nodes = list(index_of)
+    labels, indices = labels_of(nodes)
+    return labels, indices.take(ranks)

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from spinbp.model import Model
 
 LARGEST_FLOAT = sys.float_info.max
+_HASHED_WORDS = 8
+_LARGE_ODD_NUMBER = 0x5851F42D4C957F2D
 
 
 def real_array(values: ArrayLike, what: str, kinds: str = "iuf") -> Names:
@@ -136,5 +138,13 @@ def _is_array(array: object, kinds: str, rank: int) -> bool:
 
 def _are_distinct(labels: Names) -> bool:
     if labels.dtype.kind != "i":
-        return len({*labels.tolist()}) == len(labels)
+        return _are_distinct(_hashes(labels)) or len({*labels.tolist()}) == len(labels)
     return bool((labels[1:] > labels[:-1]).all() or np.diff(np.sort(labels)).all())
+
+
+def _hashes(names: Names) -> Ints:
+    """Of each name's first bytes. They take a fraction of the time of a Python string for each name."""
+    n_words = min(int(np.strings.str_len(names).max(initial=0)) // 4 + 1, _HASHED_WORDS)
+    words = names.astype(f"V{4 * n_words}").view(np.uint32).reshape(-1, n_words)
+    hashes: Ints = np.einsum("nw,w->n", words, np.full(n_words, _LARGE_ODD_NUMBER).cumprod())
+    return hashes

@@ -81,10 +81,18 @@ def test_factors_are_listed_in_the_order_of_the_source_without_evidence():
     assert scopes == [[0, 1, 2], [1, 2], [0, 1, 2], [0], [1], [2]]
 
 
+@pytest.mark.parametrize("dtype", ["T", "U"])
+def test_labels_may_differ_only_at_their_ends(dtype):
+    labels = ["é" * 99 + end for end in "ab"]
+    assert spinbp.Model(np.array(labels, dtype=dtype), ((-1, 1),), ()).labels.tolist() == labels
+
+
 @pytest.mark.parametrize(
     ("changes", "says"),
     [
         ({"labels": np.array([4, 4])}, "distinct"),
+        ({"labels": np.array(["é", "é"], dtype="T")}, "distinct"),
+        ({"labels": np.array(["a" * 40] * 2)}, "distinct"),
         ({"alphabets": ((0, 1),)}, r"the states \(-1, 1\)"),
         ({"alphabets": ((-1, 1), (0, 1))}, "alphabet_of"),
         ({"clamps": np.array([0, 2])}, "out of range"),

@@ -112,9 +112,9 @@ def check_stray_words(terms: Terms, *, has_header: bool) -> None:
     labels = terms.labels
     if labels.dtype.kind == "i":
         return
-    digits = np.strings.lstrip(labels, "-")
-    if not np.strings.isdecimal(digits).any():
+    if not np.strings.isdecimal(np.strings.lstrip(labels[labels < ":"], "-")).any():
         return
+    digits = np.strings.lstrip(labels, "-")
     is_word = (np.strings.lstrip(digits, "0123456789") != "") | (digits == "")
     if is_word.all() or not 0 < is_word.sum() <= _FEW_WORDS:
         return

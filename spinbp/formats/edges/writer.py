@@ -51,12 +51,16 @@ def plain_terms(model: Model, form: str) -> tuple[list[tuple[Ints, Floats]], Fil
 
 
 def label_cells(labels: Names, form: str) -> Names:
-    if labels.dtype.kind != "i":
-        for name in filter(re.compile(r"[-+.0-9 \t;]|.*[\n\r]").match, labels.tolist()):
-            is_fraction = "," not in name and all(map(is_number, re.split(r"[ \t;]+", name)))
-            if re.search(r"[\n\r]", name) or (is_fraction and not re.fullmatch(r"-?[0-9]+", name)):
-                raise would_lose(form, f"the label {shown(name)}")
-    return csv_cells(labels)
+    if labels.dtype.kind == "i":
+        return labels
+    cells = csv_cells(labels)
+    joined = "".join(cells.tolist())
+    # What opens like a number sorts before "<".
+    for name in (labels if "\n" in joined or "\r" in joined else labels[labels < "<"]).tolist():
+        is_fraction = "," not in name and all(map(is_number, re.split(r"[ \t;]+", name)))
+        if re.search(r"[\n\r]", name) or (is_fraction and not re.fullmatch(r"-?[0-9]+", name)):
+            raise would_lose(form, f"the label {shown(name)}")
+    return cells
 
 
 def _rows_give_spins(labels: Names, terms: list[tuple[Ints, Floats]]) -> bool:

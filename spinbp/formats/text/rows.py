@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from itertools import batched, takewhile
 
 import numpy as np
 
@@ -12,6 +12,7 @@ _BLOCK_CELLS = 1 << 15
 FEW_NUMBERS = 5_000
 """Python converts this many numbers in less time than importing orjson takes."""
 
+_NEVER_QUOTED = b"._" + bytes(byte for byte in range(128) if chr(byte).isalnum())
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r']")
 _SIGNED_INTEGER = re.compile(r"-[0-9]+")
 _NEEDS_QUOTES = re.compile(r'[\s,;"#]')
@@ -54,7 +55,8 @@ def text_rows(
             if _is_numeric(block):
                 cells[index :: len(blocks)] = bytes.split(*_number_text(block, separator, n_cells, infinity))
             else:
-                texts = block.tolist() if block.ndim == 1 else map(separator.join, block.tolist())
+                flat = block.ravel().tolist()
+                texts = flat if block.ndim == 1 else map(separator.join, batched(flat, block.shape[1], strict=True))
                 cells[index :: len(blocks)] = map(str.encode, texts)
         yield template % tuple(cells)
 
@@ -71,9 +73,10 @@ def csv_cells(names: Names) -> Names:
     if _is_numeric(names):
         return names
     texts = names.ravel().tolist()
-    if not "".join(texts).replace("_", "").replace(".", "").isalnum():
+    others = "".join(texts).encode().translate(None, _NEVER_QUOTED).decode()
+    if others and not others.isalnum():
         texts = list(map(csv_cell, texts))
-    return np.array(texts, dtype=object).reshape(names.shape)
+    return np.fromiter(texts, object, len(texts)).reshape(names.shape)
 
 
 def _is_numeric(column: Names) -> bool:

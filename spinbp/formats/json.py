@@ -26,7 +26,7 @@ def read(text: bytes, settings: FileSettings) -> Model:
 def tree_of(text: bytes) -> Any:
     """The standard parser is the one that can report a repeated key."""
     try:
-        return json.loads(text, object_pairs_hook=_mapping) if text.strip() else None
+        return json.loads(text, object_pairs_hook=_mapping) if text and not text.isspace() else None
     except json.JSONDecodeError as error:
         is_cut = not error.doc[error.pos :].strip() or error.msg.startswith("Unterminated")
         remedy = "the file ends early, so copy it again" if is_cut else "check the commas, quotes and brackets"

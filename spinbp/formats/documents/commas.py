@@ -5,7 +5,7 @@ import re
 from spinbp.errors import InputError
 from spinbp.formats.source import line_at, shown
 
-_TIGHT_COMMA = rb",(?<=[0-9],)[0-9]"
+_TIGHT_COMMA = rb",[0-9](?<=[0-9],.)"
 _MIXED_ROW = rb"\[(?=[^\[\]{}]*?, )[^\[\]{}]*?[0-9],[0-9][^\[\]{}]*"
 _FREE_TEXT = rb"""(?m)"(?:[^"\\\n]|\\.)*+"|(?<![^\s\[,])'[^'\n]*'|(?<!\S)#.*|^(?i:name): .*"""
 

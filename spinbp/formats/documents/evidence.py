@@ -13,8 +13,8 @@ from spinbp.model import Model
 def observed(model: Model, node: Any, path: Path) -> Model:
     if not isinstance(node, dict):
         raise fault(path, f"expected a mapping of spins to states, such as {{a: 1}}, but found {shown(node)}")
-    evidence = {label: _seen(label, seen, (*path, label)) for label, seen in node.items()}
-    if len({*map(canonical, node)}) < len(node):
+    seen = [_seen(label, seen, path) for label, seen in node.items()]
+    if len(evidence := dict(zip(map(canonical, node), seen, strict=True))) < len(node):
         raise fault(path, "a spin is given twice; keep one")
     try:
         return model.clamped(evidence)
@@ -23,9 +23,10 @@ def observed(model: Model, node: Any, path: Path) -> Model:
 
 
 def _seen(label: str, seen: Any, path: Path) -> Any:
-    for name in [label, *(seen if isinstance(seen, list | dict) else [seen])]:
+    for name in (label, *seen) if isinstance(seen, (list, dict)) else (label, seen):
         if type(name) not in (str, int, float) or len(str(name)) > MAX_CELL_BYTES:
-            raise fault(path, f"expected a state, a list of states or {{state: likelihood}}, but found {shown(name)}")
+            wanted = "a state, a list of states or {state: likelihood}"
+            raise fault((*path, label), f"expected {wanted}, but found {shown(name)}")
     if not isinstance(seen, dict):
         return seen
     numbers = raw_numbers(list(seen.values())).tolist()

@@ -1,7 +1,7 @@
 """The spins of a YAML or JSON model and their states."""
 
 from bisect import bisect_right
-from itertools import accumulate, chain
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from spinbp.arrays import Bools, Ints, Names
 from spinbp.formats.documents.tree import Path, PathOf, Places, fault, first_misfit, mentions_of, whole_number
 from spinbp.formats.numbering import check_spin_count, check_whole, spins_of
 from spinbp.formats.source import shown
+from spinbp.formats.text.texts import Texts
 from spinbp.labels import Label, canonical
 from spinbp.limits import MAX_CELL_BYTES, MAX_STATES, MAX_TOTAL_STATES
 from spinbp.model.factors import ISING
@@ -45,8 +46,7 @@ def numbered_spins(declared: tuple[Any, Path] | None, sections: list[Mentions]) 
         return sections[section].path_of(index - (ends[section - 1] if section else 0))
 
     with Places(path_of) as place:
-        mentions = mentions_of(list(chain.from_iterable(section.nodes for section in sections)), path_of)
-        found, indices = spins_of(mentions, place)
+        found, indices = spins_of(_joined(sections), place)
         if node is None:
             check_whole(found, indices, place)
             return found, np.split(indices, ends[:-1])[1:]
@@ -67,6 +67,20 @@ def numbered_spins(declared: tuple[Any, Path] | None, sections: list[Mentions]) 
         stranger = int(spins.argmin())
         raise fault(path_of(stranger), f"spin {shown(found[indices[stranger]])} is not declared; add it to `spins`")
     return labels, np.split(spins, ends[:-1])[1:]
+
+
+def _joined(sections: list[Mentions]) -> Ints | Texts:
+    """Each is converted alone: JSON's keys are strings, which must not make its rows of integers go through text."""
+    used = [section for section in sections if section.nodes]
+    parts = [mentions_of(*section) for section in used]
+    if len(integers := [part for part in parts if not isinstance(part, Texts)]) == len(parts):
+        return np.concatenate(integers) if integers else np.empty(0, np.int64)
+    return Texts.joined(
+        [
+            part if isinstance(part, Texts) else Texts.of(list(map(str, section.nodes)))
+            for section, part in zip(used, parts, strict=True)
+        ]
+    )
 
 
 def states_of(declared: tuple[Any, Path] | None, default: Alphabet) -> States:

@@ -1,6 +1,7 @@
 """Checked access to the lists, dicts and scalars of a YAML or JSON file. Errors carry the path of keys."""
 
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from math import isfinite
 from typing import Any
 
@@ -93,8 +94,11 @@ def whole_number(node: Any, path: Path) -> int:
 def mentions_of(nodes: Sequence[Any], path_of: PathOf) -> Ints | Texts:
     """Labels, ready for `spins_of`."""
     types = {*map(type, nodes)}
-    if types <= {int} and max(nodes, default=0) < 2**62 and min(nodes, default=0) > -(2**62):
-        return np.array(nodes, dtype=np.int64)
+    if types <= {int}:
+        with suppress(OverflowError):
+            whole = np.fromiter(nodes, np.int64, len(nodes))
+            if -(2**62) < whole.min(initial=0) <= whole.max(initial=0) < 2**62:
+                return whole
     if (bad := first_misfit(nodes, str, int, float)) is not None:
         raise fault(path_of(bad), f"expected a label, but found {shown(nodes[bad])}; write a name or a whole number")
     if float in types and (odd := [at for at, node in enumerate(nodes) if type(node) is float and not isfinite(node)]):

@@ -1,4 +1,4 @@
-"""States of Ising spins as rows of + and -, which a terminal shows whole where it would cut a list."""
+"""States of Ising spins as rows of + and -, of which a terminal shows far more than of a list."""
 
 import numpy as np
 
@@ -11,15 +11,17 @@ _ENERGY_WIDTH = 14
 
 
 def state_in_signs(spins: Names, state: Names, width: int) -> Sheet | None:
-    """None if the list is better: it is whole and tells which spin is which, or the signs would fill the screen."""
+    """None if the list is better: it is whole and tells which spin is which."""
     is_numbered = spins.dtype.kind == "i" and bool((np.diff(spins) == 1).all())
-    if not 1 < len(spins) <= _SIGNS_PER_LINE * _MOST_LINES or (len(spins) <= _SIGNS_PER_LINE and not is_numbered):
+    if len(spins) < 2 or (len(spins) <= _SIGNS_PER_LINE and not is_numbered):
         return None
     fits_one_row = len(f"{spins[0]} to {spins[-1]}  ") + len(spins) <= width
     step = len(spins) if fits_one_row else _SIGNS_PER_LINE
-    lines = [slice(start, start + step) for start in range(0, len(spins), step)]
+    starts = range(0, len(spins), step)
+    lines = [slice(start, start + step) for start in starts[:_MOST_LINES]]
     ranges: list[Fact] = [f"{spins[line][0]} to {spins[line][-1]}" for line in lines]
-    return Sheet.of_cells({"spins": ranges, "state": [_signs(state[line]) for line in lines]})
+    sheet = Sheet.of_cells({"spins": ranges, "state": [_signs(state[line]) for line in lines]})
+    return sheet._replace(n_rows=len(starts), most_rows=_MOST_LINES)
 
 
 def levels_in_signs(energies: Floats, states: Names, width: int) -> Sheet | None:

@@ -136,6 +136,14 @@ def test_a_terminal_gets_ising_states_as_signs(n, n_lines):
     assert max(map(len, lines)) <= 80
 
 
+def test_a_terminal_gets_the_first_signs_of_many_spins():
+    run("generate tree --n 1001 --fields normal --seed 1 -o tree.txt")
+    signs = "".join("-+"[state > 0] for state in as_json("groundstate tree.txt")["state"])
+    lines = on_terminal("groundstate tree.txt")
+    assert "".join(text.split()[-1] for text in lines if re.fullmatch(r"\d+ to \d+ +[+-]+", text)) == signs[:750]
+    assert lines[-1] == "... 6 more rows; for all, use -o FILE or a pipe"
+
+
 def test_a_few_wide_rows_are_one_table():
     line = "average tree --n 5 --samples 3 --betas 0.5,1,2 --seed 1"
     lines = on_terminal(line)

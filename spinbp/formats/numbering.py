@@ -42,7 +42,7 @@ def spins_of(mentions: Ints | Texts, place: Place, clean: Callable[[str], str] |
         check_spin_count(len(labels))
         return labels.astype(np.int64, copy=False), indices.astype(np.int32, copy=False)
     _check_lengths(mentions.lengths, place)
-    firsts, indices = numbered(first_mentions(mentions))
+    firsts, indices = numbered(_first_mentions(mentions))
     check_spin_count(len(firsts))
     written = mentions.pick(firsts).strings()
     names = list(map(clean, written)) if clean else written
@@ -106,11 +106,8 @@ def _in_first_spelling(names: list[str]) -> list[str]:
     return [spellings.setdefault(normalize("NFC", name), name) for name in names]
 
 
-def first_mentions(mentions: Texts) -> Ints:
-    """The index of the first copy of each text. None may be longer than MAX_CELL_BYTES.
-
-    Texts are compared in classes of like length, so that one long label does not widen them all.
-    """
+def _first_mentions(mentions: Texts) -> Ints:
+    """Texts are compared in classes of like length, so that one long label does not widen them all."""
     classes = np.frexp(np.maximum(np.arange(MAX_CELL_BYTES + 1) - 1, 31))[1].astype(np.int8)
     if classes[mentions.lengths.min()] == classes[mentions.lengths.max()]:
         return _first_copies(mentions)

@@ -14,8 +14,7 @@ import numpy as np
 
 from spinbp.arrays import Ints, Names
 from spinbp.errors import InputError
-from spinbp.formats.equal_rows import numbered
-from spinbp.formats.numbering import Place, first_mentions, spins_of
+from spinbp.formats.numbering import Place, spins_of
 from spinbp.formats.objects import labels_of
 from spinbp.formats.settings import FileSettings
 from spinbp.formats.signatures import DICT_OPENING
@@ -23,7 +22,6 @@ from spinbp.formats.source import line_at, shown
 from spinbp.formats.terms import bad_value, coupling_groups, first_bad_value
 from spinbp.formats.text.layout import without_lookalikes
 from spinbp.formats.text.texts import Texts
-from spinbp.limits import MAX_CELL_BYTES
 from spinbp.model import Model
 
 _STRING = r"""'[^'\\\n]*+(?:'|(?:\\.[^'\\\n]*+)++')|"[^"\\\n]*+(?:"|(?:\\.[^"\\\n]*+)++")"""
@@ -86,30 +84,28 @@ def _spins(mentions: list[str], place: Place) -> tuple[Names, Ints]:
     texts = Texts.of(mentions)
     if (integers := texts.integers()) is not None:
         return spins_of(integers, place)
-    # A text that is too long to compare may still spell a label that is not.
-    first, short = np.arange(texts.size), np.flatnonzero(texts.lengths <= MAX_CELL_BYTES)
-    if short.size:
-        first[short] = short.take(first_mentions(texts.pick(short)))
-    firsts, ranks = numbered(first)
-
-    def evaluated(written: str) -> object:
-        try:
-            hash(node := ast.literal_eval(written))
-        except ValueError, TypeError, SyntaxError, MemoryError, RecursionError:
-            raise InputError(
-                f"{place(mentions.index(written))}: the label {shown(written)} is no number, string or tuple; "
-                "put quotes around it"
-            ) from None
-        return node
-
+    if _are_plain_names(texts):
+        return spins_of(Texts(texts.buffer, texts.starts + 1, texts.lengths - 2), place)
+    nodes: dict[object, int] = {}
+    index_of = dict.fromkeys(mentions, 0)
     with warnings.catch_warnings(action="ignore"):  # about escapes that Python does not know
-        nodes = [
-            written[1:-1] if written[0] in "'\"" and "\\" not in written else evaluated(written)
-            for written in map(mentions.__getitem__, firsts.tolist())
-        ]
-    if len({*nodes}) < len(nodes):  # one is spelt in two ways
-        index_of: dict[object, int] = {}
-        ranks = np.array([index_of.setdefault(node, len(index_of)) for node in nodes]).take(ranks)
-        nodes = list(index_of)
-    labels, indices = labels_of(nodes)
-    return labels, indices.take(ranks)
+        for written in index_of:
+            try:
+                is_plain = written[0] in "'\"" and "\\" not in written
+                index_of[written] = nodes.setdefault(
+                    written[1:-1] if is_plain else ast.literal_eval(written), len(nodes)
+                )
+            except ValueError, TypeError, SyntaxError, MemoryError, RecursionError:
+                raise InputError(
+                    f"{place(mentions.index(written))}: the label {shown(written)} is no number, string or tuple; "
+                    "put quotes around it"
+                ) from None
+    labels, indices = labels_of(list(nodes))
+    return labels, indices.take(np.fromiter(map(index_of.__getitem__, mentions), np.int32, len(mentions)))
+
+
+def _are_plain_names(texts: Texts) -> bool:
+    """Whether all are strings that cannot be another spelling of a label: in ASCII, unescaped, and like no number."""
+    chars = np.frombuffer(texts.buffer, np.uint8)
+    is_name = np.isin(chars.take(texts.starts), list(b"'\"")) & (chars.take(texts.starts + 1) > ord("9"))
+    return bool(is_name.all()) and texts.buffer.isascii() and b"\\" not in texts.buffer

@@ -24,11 +24,14 @@ def write(model: Model, separator: str) -> Iterator[bytes]:
         is_ascending = model.labels.dtype.kind == "i" and (model.labels[1:] > model.labels[:-1]).all()
         settings = settings._replace(order=None if is_ascending else "rows")
     labels = label_cells(model.labels, "an edge list")
+    if is_named := labels.dtype.kind != "i":  # once for each spin, not for each mention
+        labels = np.fromiter(map(str.encode, labels.tolist()), object, len(labels))
     yield preamble_of(settings, "edges")
     are_indices = is_numbered(model)
     for scopes, values in terms:
         spins = scopes if are_indices else labels.take(scopes)
-        yield from text_rows([spins.repeat(2, axis=1) if spins.shape[1] == 1 else spins, values], separator)
+        spins = spins.repeat(2, axis=1) if spins.shape[1] == 1 else spins
+        yield from text_rows([*spins.T, values] if is_named else [spins, values], separator)
     yield CLOSING_LINE
 
 

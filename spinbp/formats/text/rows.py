@@ -31,6 +31,7 @@ def text_rows(
     """Yield the UTF-8 text of the rows, each as `start`, its cells with `separator` between them, and `end`.
 
     A column is (row,) or (row, cell), of numbers, booleans or strings. Strings go out as they are: quote them first.
+    A flat column may also hold strings that are already encoded.
     `joints` stand between the columns in place of the separator.
     `widths` pads each column as printf does: 12 aligns right and -12 left.
     """
@@ -57,7 +58,7 @@ def text_rows(
             else:
                 flat = block.ravel().tolist()
                 texts = flat if block.ndim == 1 else map(separator.join, batched(flat, block.shape[1], strict=True))
-                cells[index :: len(blocks)] = map(str.encode, texts)
+                cells[index :: len(blocks)] = texts if isinstance(flat[0], bytes) else map(str.encode, texts)
         yield template % tuple(cells)
 
 

@@ -42,8 +42,8 @@ def _simple_pairing(n: int, degree: int, rng: Generator) -> Ints:
     while True:
         stubs = rng.permutation(np.arange(n).repeat(degree))
         keys = _keys(stubs[::2], stubs[1::2], n)
+        keys.sort()
         for _ in range(_REPAIR_ROUNDS):
-            keys.sort()
             is_faulty = keys % (n + 1) == 0
             is_faulty[1:] |= keys[1:] == keys[:-1]
             if not is_faulty.any():
@@ -51,6 +51,7 @@ def _simple_pairing(n: int, degree: int, rng: Generator) -> Ints:
             if degree <= _REDRAWN_DEGREE and n <= _REDRAWN_SPINS:
                 break
             _repair(keys, is_faulty, n, rng)
+            keys.sort(kind="stable")  # several times faster when few are out of place
 
 
 def _mix(keys: Ints, n: int, rng: Generator) -> None:

@@ -67,12 +67,12 @@ def _tree(text: bytes) -> Any:
             items.append(event.value)
             if event.anchor:
                 anchors[event.anchor] = event.value
-        elif kind in _STARTS:
+        elif kind is yaml.SequenceStartEvent or kind is yaml.MappingStartEvent:
             open_nodes.append((items, event))
             items = []
             if len(open_nodes) > MAX_NESTING:
                 raise TooLargeError(f"{_place(event)}: {TOO_DEEP}")
-        elif kind in _ENDS:
+        elif kind is yaml.SequenceEndEvent or kind is yaml.MappingEndEvent:
             outer, start = open_nodes.pop()
             outer.append(items if kind is yaml.SequenceEndEvent else _mapping(items, start, text))
             if start.anchor:

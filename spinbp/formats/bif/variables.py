@@ -61,7 +61,9 @@ class Variables:
         spins = np.fromiter(map(self._spin_of.get, names, repeat(_UNDECLARED)), np.int32, len(names))
         is_named = np.fromiter(map(bool, names), bool, len(names))
         respelt = np.flatnonzero(is_named & (spins == _UNDECLARED))
-        labels = read_each(_name, map(names.__getitem__, respelt), lambda index: blocks.place(owners.item(respelt[index])))
+        labels = read_each(
+            _name, map(names.__getitem__, respelt), lambda index: blocks.place(owners.item(respelt[index]))
+        )
         spins[respelt] = [self._spin_of.get(label, _UNDECLARED) for label in labels]
         return spins[is_named], owners[is_named]
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from itertools import chain
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -64,7 +64,7 @@ class FactorList:
             factor = factor | {"spins": [factor["spins"]]}
         if not 0 < len(factor["spins"]) <= MAX_TABLE_AXES:
             raise fault((*self._path, index, "spins"), f"a table has from 1 spin to the limit of {MAX_TABLE_AXES}")
-        return dict(factor)
+        return cast("dict[str, Any]", factor)
 
     def _tables(self, rows: list[int], key: str, shape: list[int]) -> tuple[Floats, Ints]:
         """The distinct tables, and the index of each row's. One that aliases repeat is converted once."""

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spinbp.arrays import Bools, Ints, Names
-from spinbp.formats.documents.tree import Path, PathOf, Places, fault, first_misfit, mentions_of, whole_number
+from spinbp.formats.documents.tree import Path, PathOf, Places, fault, mentions_of, whole_number
 from spinbp.formats.numbering import check_spin_count, check_whole, spins_of
 from spinbp.formats.source import shown
 from spinbp.formats.text.texts import Texts
@@ -16,6 +16,8 @@ from spinbp.limits import MAX_CELL_BYTES, MAX_STATES, MAX_TOTAL_STATES
 from spinbp.model.factors import ISING
 
 Alphabet = tuple[Label, ...]
+
+_NAMES = frozenset({str, int, float})
 
 
 class Mentions(NamedTuple):
@@ -92,7 +94,7 @@ def states_of(declared: tuple[Any, Path] | None, default: Alphabet) -> States:
     indices, total = [], 0
     for label, states in node.items():
         is_list = isinstance(states, list)
-        if isinstance(states, dict | bool) or (is_list and first_misfit(states, str, int, float) is not None):
+        if not _NAMES.issuperset(map(type, states)) if is_list else isinstance(states, (dict, bool)):
             raise fault((*path, label), "expected a list of state names or a count of states")
         if (key := tuple(states) if is_list else states) not in known:
             alphabet = default if states in (None, "") else _alphabet(states, (*path, label))

@@ -58,7 +58,7 @@ def text_rows(
             else:
                 flat = block.ravel().tolist()
                 texts = flat if block.ndim == 1 else map(separator.join, batched(flat, block.shape[1], strict=True))
-                cells[index :: len(blocks)] = texts if isinstance(flat[0], bytes) else map(str.encode, texts)
+                cells[index :: len(blocks)] = flat if isinstance(flat[0], bytes) else map(str.encode, texts)
         yield template % tuple(cells)
 
 

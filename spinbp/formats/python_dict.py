@@ -24,11 +24,12 @@ from spinbp.formats.text.layout import without_lookalikes
 from spinbp.formats.text.texts import Texts
 from spinbp.model import Model
 
-_GAP = r"\s*+(?:#[^\n]*+\s*+)*+"
-_STRING = r"""'(?:[^'\\\n]++|\\.)*+'|"(?:[^"\\\n]++|\\.)*+\""""
-_NUMPY_SCALAR = rf"np\.\w++\(({_STRING}|[^()]*+)\)"
-_LABEL = rf"""\s*+([-+\w.]++|{_STRING}|\((?:{_STRING}|[^()'"]|\([^()]*+\))*+\))\s*+"""
-_ENTRY = rf"\({_LABEL},{_LABEL}(?:,\s*+)?\)\s*+:\s*+([-+\w.]++){_GAP}(?:,{_GAP}|(?=\}}))"
+_STRING = r"""'[^'\\\n]*+(?:'|(?:\\.[^'\\\n]*+)++')|"[^"\\\n]*+(?:"|(?:\\.[^"\\\n]*+)++")"""
+_ASIDE = rf"""({_STRING}|['"].*)|np\.\w++\(({_STRING}|[^()]*+)\)|#.*"""
+"""A NumPy scalar's wrapping or a comment, after the strings that could hide one, closed or not."""
+_WORD = r"[-+.0-9a-z\w]++"  # ranges match faster than \w
+_LABEL = rf"""\s*+({_WORD}|{_STRING}|\((?:{_STRING}|[^()'"]|\([^()]*+\))*+\))\s*+"""
+_ENTRY = rf"\({_LABEL},{_LABEL}(?:\)|,\s*+\))\s*+:\s*+({_WORD})\s*+(?:,\s*+|(?=\}}))"
 _REST = r"([\s\S]+)"
 
 
@@ -42,8 +43,8 @@ def read(text: bytes, settings: FileSettings) -> Model:
             "or --convention plus for dimod's H = +sum J s s, or --convention minus for H = -sum J s s"
         )
     body, first_line = text[opening.end() :].decode(), line_at(text, opening.end())
-    if "np." in body:
-        body = re.sub(rf"""({_STRING}|['"].*)|{_NUMPY_SCALAR}""", r"\1\2", body)  # strings stay, even if not closed
+    if "np." in body or "#" in body:
+        body = re.sub(_ASIDE, r"\1\2", body)
     # The second choice takes all from the first place that is no entry, so nothing is skipped.
     pattern = re.compile(f"{_ENTRY}|{_REST}")
     cells = pattern.split(body)
@@ -67,7 +68,7 @@ def read(text: bytes, settings: FileSettings) -> Model:
 
 def _check_closing(rest: str, opening: bytes, place: Callable[[], str]) -> None:
     """`rest` follows the last entry."""
-    if re.fullmatch(rf"\}}{_GAP}(?:\){_GAP})?" if b"(" in opening else rf"\}}{_GAP}", rest):
+    if re.fullmatch(r"\}\s*(?:\)\s*)?" if b"(" in opening else r"\}\s*", rest):
         return
     if rest.startswith("}"):
         raise InputError(
@@ -80,8 +81,11 @@ def _check_closing(rest: str, opening: bytes, place: Callable[[], str]) -> None:
 
 
 def _spins(mentions: list[str], place: Place) -> tuple[Names, Ints]:
-    if (integers := Texts.of(mentions).integers()) is not None:
+    texts = Texts.of(mentions)
+    if (integers := texts.integers()) is not None:
         return spins_of(integers, place)
+    if _are_plain_names(texts):
+        return spins_of(Texts(texts.buffer, texts.starts + 1, texts.lengths - 2), place)
     nodes: dict[object, int] = {}
     index_of = dict.fromkeys(mentions, 0)
     with warnings.catch_warnings(action="ignore"):  # about escapes that Python does not know
@@ -98,3 +102,10 @@ def _spins(mentions: list[str], place: Place) -> tuple[Names, Ints]:
                 ) from None
     labels, indices = labels_of(list(nodes))
     return labels, indices.take(np.fromiter(map(index_of.__getitem__, mentions), np.int32, len(mentions)))
+
+
+def _are_plain_names(texts: Texts) -> bool:
+    """Whether all are strings that cannot be another spelling of a label: in ASCII, unescaped, and like no number."""
+    chars = np.frombuffer(texts.buffer, np.uint8)
+    is_name = np.isin(chars.take(texts.starts), list(b"'\"")) & (chars.take(texts.starts + 1) > ord("9"))
+    return bool(is_name.all()) and texts.buffer.isascii() and b"\\" not in texts.buffer

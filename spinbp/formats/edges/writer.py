@@ -24,11 +24,14 @@ def write(model: Model, separator: str) -> Iterator[bytes]:
         is_ascending = model.labels.dtype.kind == "i" and (model.labels[1:] > model.labels[:-1]).all()
         settings = settings._replace(order=None if is_ascending else "rows")
     labels = label_cells(model.labels, "an edge list")
+    if is_named := labels.dtype.kind != "i":  # once for each spin, not for each mention
+        labels = np.fromiter(map(str.encode, labels.tolist()), object, len(labels))
     yield preamble_of(settings, "edges")
     are_indices = is_numbered(model)
     for scopes, values in terms:
         spins = scopes if are_indices else labels.take(scopes)
-        yield from text_rows([spins.repeat(2, axis=1) if spins.shape[1] == 1 else spins, values], separator)
+        spins = spins.repeat(2, axis=1) if spins.shape[1] == 1 else spins
+        yield from text_rows([*spins.T, values] if is_named else [spins, values], separator)
     yield CLOSING_LINE
 
 
@@ -51,12 +54,16 @@ def plain_terms(model: Model, form: str) -> tuple[list[tuple[Ints, Floats]], Fil
 
 
 def label_cells(labels: Names, form: str) -> Names:
-    if labels.dtype.kind != "i":
-        for name in filter(re.compile(r"[-+.0-9 \t;]|.*[\n\r]").match, labels.tolist()):
-            is_fraction = "," not in name and all(map(is_number, re.split(r"[ \t;]+", name)))
-            if re.search(r"[\n\r]", name) or (is_fraction and not re.fullmatch(r"-?[0-9]+", name)):
-                raise would_lose(form, f"the label {shown(name)}")
-    return csv_cells(labels)
+    if labels.dtype.kind == "i":
+        return labels
+    cells = csv_cells(labels)
+    joined = "".join(cells.tolist())
+    # What opens like a number sorts before "<".
+    for name in (labels if "\n" in joined or "\r" in joined else labels[labels < "<"]).tolist():
+        is_fraction = "," not in name and all(map(is_number, re.split(r"[ \t;]+", name)))
+        if re.search(r"[\n\r]", name) or (is_fraction and not re.fullmatch(r"-?[0-9]+", name)):
+            raise would_lose(form, f"the label {shown(name)}")
+    return cells
 
 
 def _rows_give_spins(labels: Names, terms: list[tuple[Ints, Floats]]) -> bool:

@@ -3,18 +3,21 @@
 import argparse
 import multiprocessing
 import shutil
+from functools import partial
 from typing import NamedTuple
 
 from rich.console import Console
 from rich.progress import track
 
 from benchmarks.cells import FILES, all_cells
-from benchmarks.measure import SPINBP, NotMeasuredError, compile_package, process, timed
+from benchmarks.measure import SPINBP, NotMeasuredError, compile_package, in_turns, process, timed
 from benchmarks.report import markdown, seconds
 
 SCALES = (1, 10)
 TIMEOUT = 20
-OUT_OF_LINE = 3
+OUT_OF_LINE = 5
+SUSPECT = 4
+"""A cell past this ratio is timed again."""
 STEEP = 2
 """Growth of the time per entry, over a tenfold size, that caches alone do not explain."""
 SHORTEST = 0.03
@@ -48,16 +51,25 @@ def isolated(call):
 
 
 def measure(cell, start_up):
-    times, per_entry = [], []
-    for scale in SCALES:
-        job, entries = cell.prepare(scale)
-        if callable(job):
-            times.append(isolated(job))
-        else:
-            run = process(*job, timeout=TIMEOUT, statuses=(0, 3))
-            times.append(max(run.seconds - start_up, SHORTEST))
-        per_entry.append(times[-1] / entries)
-    return Timing(times[-1], per_entry[-1], per_entry[-1] / per_entry[0])
+    (_, small), (total, large) = (at_scale(cell, scale, start_up) for scale in SCALES)
+    return Timing(total, large, large / small)
+
+
+def at_scale(cell, scale, start_up):
+    """The seconds, in all and per entry."""
+    job, entries = cell.prepare(scale)
+    if callable(job):
+        total = isolated(job)
+    else:
+        total = max(process(*job, timeout=TIMEOUT, statuses=(0, 3)).seconds - start_up, SHORTEST)
+    return total, total / entries
+
+
+def confirmed(cell, counterpart, start_up):
+    """The cell's seconds, in all and per entry, and its ratio: from the best of each, timed in turns."""
+    both = (partial(at_scale, each, SCALES[-1], start_up) for each in (cell, counterpart))
+    (total, per_entry), (_, plain) = in_turns(*both, rounds=3)
+    return total, per_entry, per_entry / plain
 
 
 def print_ranking(title, names, timings, ratios):
@@ -88,12 +100,15 @@ def main():
             timings[name] = measure(cells[name], start_up)
         except NotMeasuredError as error:
             failures[name] = error
-    shutil.rmtree(FILES)
     ratios = {
         name: timing.per_entry / timings[cells[name].counterpart].per_entry
         for name, timing in timings.items()
         if cells[name].counterpart in timings
     }
+    for name in [name for name, ratio in ratios.items() if ratio > SUSPECT]:
+        total, per_entry, ratios[name] = confirmed(cells[name], cells[cells[name].counterpart], start_up)
+        timings[name] = timings[name]._replace(seconds=total, per_entry=per_entry)
+    shutil.rmtree(FILES)
     by_time = sorted(ratios, key=ratios.get, reverse=True)
     steep = sorted((name for name in ratios if timings[name].growth > STEEP), key=lambda name: -timings[name].growth)
     print_ranking("By time per table entry", by_time, timings, ratios)

@@ -2,7 +2,7 @@
 
 import gzip
 import json
-import tracemalloc
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import spinbp
+from tests.allocations import peak_bytes
 from tests.cli.running import as_csv, as_json, as_table, run
 
 AWKWARD = ["=1+1", "@x", 'a,"b"', "[bold]x[/]", "e\x1b[31m", "two\nlines", "左", "100%", "],["]
@@ -87,12 +88,7 @@ def test_samples_of_named_states(count):
 def test_samples_are_not_held_in_memory(name, monkeypatch):
     monkeypatch.setattr("spinbp.queries.sample._VALUES_PER_PASS", 2**16)
     saved(spinbp.generate("tree", n=128, seed=1))
-    peaks = []
-    for count in (1, 2_000, 20_000):
-        tracemalloc.start()
-        run(f"sample model.npz --count {count} -o {name}")
-        peaks.append(tracemalloc.get_traced_memory()[1])
-        tracemalloc.stop()
+    peaks = [peak_bytes(partial(run, f"sample model.npz --count {count} -o {name}")) for count in (1, 2_000, 20_000)]
     assert peaks[2] - peaks[1] < 18_000 * 128 / 2
 
 

@@ -1,7 +1,6 @@
 import contextlib
 import gzip
 import io
-import tracemalloc
 
 import numpy as np
 import pytest
@@ -11,6 +10,7 @@ from hypothesis import strategies as st
 import spinbp
 from spinbp.formats.field_rows import read_field_rows
 from spinbp.formats.observations import read_observations
+from tests.allocations import peak_bytes
 from tests.formats.helpers import load
 
 BASES = load("spins: {x: [A, C, G], y: [A, C, G], s: [-1, 1]}")
@@ -198,13 +198,11 @@ def test_memory_does_not_grow_with_the_rows(read, row, monkeypatch):
     monkeypatch.setattr("spinbp.formats.observations.masks.ENERGIES_PER_BLOCK", 1000)
     monkeypatch.setattr("spinbp.formats.field_rows.ENERGIES_PER_BLOCK", 1000)
     monkeypatch.setattr("spinbp.formats.columnar.text._CHUNK", 2000)
-    peaks = []
+    peaks, counted = [], []
     for count in (2000, 10_000):
         stream = io.BytesIO(b"0,1,2,3\n" + row * count)
-        tracemalloc.start()
-        assert sum(block.n_rows for block in read(stream, CHAIN)) == count
-        peaks.append(tracemalloc.get_traced_memory()[1])
-        tracemalloc.stop()
+        peaks.append(peak_bytes(lambda stream=stream: counted.append(sum(rows.n_rows for rows in read(stream, CHAIN)))))
+    assert counted == [2000, 10_000]
     assert peaks[1] < 1.5 * peaks[0]
 
 

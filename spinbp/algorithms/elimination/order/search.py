@@ -114,11 +114,13 @@ def _samples(graph: Graph, sweep: Profile) -> Iterator[Graph]:
     seeds = np.random.default_rng(0).choice(len(graph), _SAMPLE_SPINS, replace=False)
     cell_of = np.empty(len(graph), dtype=np.int32)
     cell_of[seeds] = np.arange(len(seeds))
-    cell_of = cell_of[climb(graph.breadth_first([seeds.tolist()])[2])[0]]
+    parents = graph.breadth_first([seeds.tolist()])[2]
+    parents[seeds] = seeds
+    cell_of = cell_of[climb(parents)[0]]
     left, right = np.repeat(cell_of, graph.degrees), cell_of[graph.targets]
     yield Graph.of(np.full(len(seeds), graph.bits.min()), left[left < right], right[left < right])
     centre = int(sweep.spins[sweep.bits.argmax()])
-    yield graph.induced(np.sort(graph.breadth_first([[centre]])[0][:_SAMPLE_SPINS]))
+    yield graph.induced(np.sort(graph.breadth_first_order([[centre]], _SAMPLE_SPINS)[0][:_SAMPLE_SPINS]))
 
 
 def _is_too_wide(sample: Graph, max_bits: float) -> bool:

@@ -15,8 +15,8 @@ _SQUARINGS = 7
 
 def breadth_first_sweep(graph: Graph) -> tuple[Profile, Ints]:
     """Sweep each component from a spin on its rim. Also returns the step at which each component ends."""
-    order, ends, _ = graph.breadth_first([spin] for spin in range(len(graph)))
-    order, ends, _ = graph.breadth_first([spin] for spin in order[ends - 1].tolist())
+    order, ends = graph.breadth_first_order([spin] for spin in range(len(graph)))
+    order, ends = graph.breadth_first_order([spin] for spin in order[ends - 1].tolist())
     return swept(graph, order), ends
 
 

@@ -2,18 +2,19 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from math import prod
 
 import numpy as np
 
 from spinbp.algorithms.elimination.algebras.conditionals import Choices, Conditional, Gaps, Probabilities, draw_each
 from spinbp.algorithms.elimination.algebras.elements import summed_onto
-from spinbp.algorithms.elimination.chains import weights
-from spinbp.algorithms.elimination.chains.general import GeneralChain
-from spinbp.algorithms.elimination.chains.lockstep import mirrored, run_or_transfer
+from spinbp.algorithms.elimination.chains import transfer, weights
+from spinbp.algorithms.elimination.chains.general import GeneralChain, most_pieces
+from spinbp.algorithms.elimination.chains.lockstep import mirrored, run_in_pieces
 from spinbp.algorithms.elimination.chains.lowest import admit_along
 from spinbp.algorithms.elimination.chains.tracing import backtrack_block, trace_spins
 from spinbp.algorithms.elimination.chains.trellis import Trellis
-from spinbp.algorithms.elimination.plan.steps import Axes, Buckets, ChainStep
+from spinbp.algorithms.elimination.plan.steps import Axes, ChainStep
 from spinbp.algorithms.elimination.run.backward import BucketMarginals
 from spinbp.algorithms.elimination.run.kernel import ChainConditional
 from spinbp.arrays import Floats, Ints
@@ -28,18 +29,16 @@ DrawInPart = Callable[[slice, Floats, int | slice, Ints], Ints]
 
 
 class GeneralConditional(ChainConditional):
-    def __init__(self, chain: GeneralChain) -> None:
+    def __init__(self, chain: GeneralChain | transfer.TransferChain) -> None:
         self._chain, self._step = chain, chain.step
 
     def marginals(self, sent: Floats) -> Iterator[BucketMarginals]:
         for block, conditional in self._blocks():
             assert isinstance(conditional, Probabilities)
-            recursion, n_links = _Marginals(conditional.table, sent), block.stop - block.start
-            pieces, n_states = self._chain.most_pieces(n_links), recursion.first.shape[-1]
-            first = run_or_transfer(recursion, n_links, pieces, n_states, recursion.true_starts)
-            after = recursion.after.T.reshape(*self._step.message_shape, -1, sent.shape[-1])
-            sent = first.T.reshape(sent.shape)
-            yield BucketMarginals(self._step, block, partial(summed_onto, conditional.table * after))
+            scans = prod(self._step.message_shape) <= transfer.MOST_STATES
+            joint = conditional.table * (_by_scan if scans else _in_lockstep)(conditional.table, sent)
+            sent = joint[..., :1, :].sum(axis=-3)
+            yield BucketMarginals(self._step, block, partial(summed_onto, joint))
 
     def backtrack(self, states: Ints) -> None:
         for block, choices in self._blocks():
@@ -58,8 +57,8 @@ class GeneralConditional(ChainConditional):
             admit_along(self._step, block, gaps, states, costs)
 
     def _blocks(self) -> Iterator[tuple[slice, Conditional | None]]:
-        """Those that a batch of the same size would have, last first."""
-        for block in reversed(Buckets.blocks(self._step, self._chain.algebra.lanes)):
+        """Last first."""
+        for block in reversed(self._chain.blocks):
             with np.errstate(over="ignore", under="ignore", invalid="ignore"):
                 conditional = self._chain.conditional(block)
             yield block, conditional
@@ -105,38 +104,38 @@ class ViterbiConditional(ChainConditional):
         backtrack_block(self._step, slice(0, self._step.n_buckets), states, self._choices[..., None])
 
 
-class _Marginals(weights.Sums[None]):
-    """p(x, y but its last spin) = sum over that spin of p(x | y) p(y). A state is (lane, piece, flat y)."""
+def _by_scan(conditionals: Floats, last: Floats) -> Floats:
+    """(y..., link, lane): the marginal of each link's message. Read backwards, conditionals are a chain's weights."""
 
-    def __init__(self, conditionals: Floats, sent: Floats) -> None:
-        q, n_links, lanes = len(conditionals), conditionals.shape[-2], sent.shape[-1]
-        self.first = np.ascontiguousarray(sent.reshape(-1, 1, lanes).T)
-        self.after = np.empty((lanes, n_links, self.first.shape[-1]))
-        self._tables = np.ascontiguousarray(conditionals.reshape(q, -1, n_links, lanes).transpose(3, 2, 0, 1))
-        self._ones = np.ones(q)
+    def reversed_(tables: Floats) -> Floats:
+        return tables.transpose(*reversed(range(tables.ndim - 2)), -2, -1)[..., ::-1, :]
+
+    with np.errstate(under="ignore"):
+        marginals = reversed_(transfer.Scan(reversed_(conditionals), is_checked=False).messages(reversed_(last)))
+    return np.ascontiguousarray(marginals)
+
+
+def _in_lockstep(conditionals: Floats, last: Floats) -> Floats:
+    """As `_by_scan`, for a path."""
+    recursion, n_links = _Marginals(conditionals, last), conditionals.shape[-2]
+    run_in_pieces(recursion, n_links, most_pieces(n_links, width=1))
+    return recursion.after.T
+
+
+class _Marginals(weights.Sums[None]):
+    """p(x) = sum_y p(x | y) p(y). A state is (lane, piece, y)."""
+
+    def __init__(self, conditionals: Floats, last: Floats) -> None:
+        self.first = np.ascontiguousarray(last.T)
+        self.after = np.empty(conditionals.shape[:0:-1])
+        self._tables = np.ascontiguousarray(conditionals.transpose(3, 2, 0, 1))
 
     def advance(self, state: Floats, blocks: list[slice]) -> tuple[Floats, None]:
         for block in blocks:
             links = mirrored(block, self.after.shape[1])
             self.after[:, links] = state
-            state = self._before(state, links)
+            state = np.matvec(self._tables[:, links], state)
         return weights.with_sum_one(state, []), None
-
-    def true_starts(self, blocks: list[slice]) -> Floats:
-        """Send every single state through each piece, and mix the results as the piece before it says."""
-        starts = self.guess(blocks[0].stop // len(blocks))
-        ends = np.eye(starts.shape[-1])[:, None, None] * starts
-        for block in blocks:
-            ends = self._before(ends, mirrored(block, self.after.shape[1]))
-        starts[:, :1] = self.first
-        for piece in range(1, starts.shape[1]):
-            starts[:, piece] = np.vecmat(starts[:, piece - 1], ends[:, :, piece - 1].swapaxes(0, 1))
-        return starts
-
-    def _before(self, state: Floats, links: slice) -> Floats:
-        joint = self._tables[:, links] * state[..., None, :]
-        sums: Floats = (joint.reshape(-1, len(self._ones)) @ self._ones).reshape(state.shape)
-        return sums
 
 
 def _by_thresholds(conditionals: Floats, block: slice) -> DrawInPart:

@@ -17,8 +17,8 @@ from spinbp.algorithms.elimination.run.inputs import Constants
 from spinbp.arrays import Bools
 from spinbp.parallel import stop_if_abandoned
 
-Fetch = Callable[[Buckets, Constants], Inputs]
-"""The inputs of some buckets, but for the chain's own messages. What it takes out of them joins the constants."""
+Fetch = Callable[[Buckets, slice, Constants], Inputs]
+"""The inputs of a block of buckets, but for the chain's own messages. What it takes out of them joins the constants."""
 
 _TURNS_PER_BLOCK = 4
 """A turn works on this share of the entries of a block, and the inputs of twice as many turns are fetched at once."""
@@ -45,15 +45,20 @@ class GeneralChain(lockstep.Recursion[Front, Constants]):
         self.step, self.algebra, self._fetch, self._keeps = step, algebra, fetch, keeps
         self._width, self._block_size = len(step.message_shape), step.block_size(algebra.lanes)
         self._received: Element = {}
-        self._fetched: dict[tuple[int, int, int], tuple[Inputs, Constants]] = {}
-        self.first = self.guess(1)
+        self._held: Inputs = []
+        self.first, self.blocks = self.guess(1), Buckets.blocks(step, algebra.lanes)
 
     def eliminate(self, *, may_transfer: bool) -> tuple[Element, Constants]:
         """The last message, and the constants. Cost: a few passes over the buckets, if the chain mixes."""
+        constants = self._hold_inputs() if self.step.n_buckets * prod(self.step.shape) <= MOST_HELD_INPUTS else []
+        message, taken = self._eliminate(may_transfer)
+        return message, constants + taken
+
+    def _eliminate(self, may_transfer: bool) -> tuple[Element, Constants]:
         n_links, n_states = self.step.n_buckets, prod(self.step.message_shape)
         entries = prod(self.step.shape) * self.algebra.lanes
         may_transfer &= n_states * entries <= _ENTRIES_WORTH_A_TURN
-        pieces = min(self._block_size // _TURNS_PER_BLOCK, self.most_pieces(n_links))
+        pieces = min(self._block_size // _TURNS_PER_BLOCK, most_pieces(n_links, self._width))
         # Passes that fail should take less time than the other way, which is to transfer or to walk.
         repairs = min(lockstep.MOST_REPAIRS, n_states if may_transfer else _ENTRIES_WORTH_A_TURN // (2 * entries) - 1)
         if not isinstance(self.algebra, MaxSum):  # its messages cannot be compared
@@ -65,16 +70,12 @@ class GeneralChain(lockstep.Recursion[Front, Constants]):
                 self, n_links, pieces, most_repairs=repairs, persists=not may_transfer
             )
         except lockstep.UnmixedError:
-            self._fetched.clear()
             return self._by_transfer_tables()
         return front.message, [constant for record in records for constant in record]
 
-    def most_pieces(self, n_links: int) -> int:
-        return max(_ENOUGH_PIECES, n_links // (_ROWS_TO_FORGET * self._width))
-
     def conditional(self, block: slice) -> Conditional | None:
         """Of a block of consecutive buckets, which their stored messages make independent."""
-        inputs, _ = self._inputs_of([block])
+        _, inputs = next(self._turns([block], []))
         return self.algebra.sum(self._table(of_buckets(self._received, block), inputs)[0])[1]
 
     def guess(self, n_pieces: int) -> Front:
@@ -107,8 +108,8 @@ class GeneralChain(lockstep.Recursion[Front, Constants]):
         That takes as many times the entries as a message has. A second pass from the true starts stores the messages.
         """
         n_links, shape = self.step.n_buckets, self.step.message_shape
-        most_pieces = max(1, self._block_size // prod(shape))
-        blocks = lockstep.cut(n_links, max(isqrt(n_links), n_links // most_pieces, self._width))
+        pieces = max(1, self._block_size // prod(shape))
+        blocks = lockstep.cut(n_links, max(isqrt(n_links), n_links // pieces, self._width))
         constants: Constants = []
         transfers = self._transfers(blocks, constants)
         messages = [self.first.message]
@@ -142,31 +143,35 @@ class GeneralChain(lockstep.Recursion[Front, Constants]):
 
     def _turns(self, blocks: list[slice], constants: Constants) -> Iterator[tuple[slice, Inputs]]:
         """Each block with its inputs."""
+        stop_if_abandoned()
+        if self._held:
+            yield from ((block, _of_links(self._held, block)) for block in blocks)
+            return
         n_pieces = len(lockstep.links_of(blocks[0], self.step.n_buckets))
         at_once = max(1, 2 * self._block_size // n_pieces)
         for start in range(0, len(blocks), at_once):
             stop_if_abandoned()
             some = blocks[start : start + at_once]
-            inputs, taken = self._fetched.get(key := (some[0].start, some[0].step, len(some))) or self._inputs_of(some)
-            if n_pieces > 1 and self.step.n_buckets * prod(self.step.shape) <= MOST_HELD_INPUTS:
-                self._fetched[key] = inputs, taken
-            constants += taken
+            links = np.concatenate([lockstep.links_of(block, self.step.n_buckets) for block in some])
+            inputs = self._inputs_of(self.step.taken(links), constants)
             for turn, block in enumerate(some):
-                which = slice(turn * n_pieces, (turn + 1) * n_pieces)
-                yield block, [(axes, of_buckets(element, which)) for axes, element in inputs]
+                yield block, _of_links(inputs, slice(turn * n_pieces, (turn + 1) * n_pieces))
 
-    def _inputs_of(self, blocks: list[slice]) -> tuple[Inputs, Constants]:
-        """The inputs of these links multiplied together, but for those that must first meet a message on one spin."""
-        links = np.concatenate([lockstep.links_of(block, self.step.n_buckets) for block in blocks])
+    def _hold_inputs(self) -> Constants:
         constants: Constants = []
-        buckets, rank, operations = self.step.taken(links), self._width + 1, self.algebra.operations
-        inputs, whole = self._fetch(buckets, constants), tuple(range(rank))
+        self._held = self._inputs_of(self.step, constants)
+        return constants
+
+    def _inputs_of(self, buckets: Buckets, constants: Constants) -> Inputs:
+        """The inputs of these links multiplied together, but for those that must first meet a message on one spin."""
+        rank, operations = self._width + 1, self.algebra.operations
+        inputs, whole = self._fetch(buckets, slice(0, buckets.n_buckets), constants), tuple(range(rank))
         own = multiplied(operations, [entry for entry in inputs if entry[0] == (0,)], 1) if rank == 2 else {}
         table, shift = self.algebra.product([entry for entry in inputs if rank > 2 or entry[0] != (0,)], rank)
         constants.append((buckets.scope[0], shift))
-        table = self.algebra.one((1,) * rank + (len(links), 1)) | table
+        table = self.algebra.one((1,) * rank + (buckets.n_buckets, 1)) | table
         table = {part: np.broadcast_to(each, (*self.step.shape, *each.shape[-2:])) for part, each in table.items()}
-        return [((0,), own), (whole, table)], constants
+        return [((0,), own), (whole, table)]
 
     def _table(self, message: Element, inputs: Inputs) -> tuple[Element, Element]:
         return self.algebra.product([(tuple(range(self._width)), message), *inputs], self._width + 1)
@@ -180,3 +185,11 @@ class GeneralChain(lockstep.Recursion[Front, Constants]):
             if self._received[part].shape[-1] < table.shape[-1]:
                 self._received[part] = self._received[part].repeat(table.shape[-1], axis=-1)
             self._received[part][..., block, :] = table
+
+
+def most_pieces(n_links: int, width: int) -> int:
+    return max(_ENOUGH_PIECES, n_links // (_ROWS_TO_FORGET * width))
+
+
+def _of_links(inputs: Inputs, links: slice) -> Inputs:
+    return [(axes, of_buckets(element, links)) for axes, element in inputs]

@@ -1,6 +1,7 @@
-"""The kernel of chain steps: a fast way for a path where one applies, and else the general one."""
+"""The kernel of chain steps: a fast way where one applies, and else the general one."""
 
 from contextlib import suppress
+from math import prod
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from spinbp.algorithms.elimination.algebras.elements import Element, Inputs
 from spinbp.algorithms.elimination.algebras.max_sum import CountedMaxSum
 from spinbp.algorithms.elimination.algebras.sum_product import SumProduct
 from spinbp.algorithms.elimination.algebras.ties import DecimalTies, WatchedTies
-from spinbp.algorithms.elimination.chains import viterbi, weights
+from spinbp.algorithms.elimination.chains import transfer, viterbi, weights
 from spinbp.algorithms.elimination.chains.backward import (
     GeneralConditional,
     ViterbiConditional,
@@ -52,14 +53,13 @@ class ChainKernel:
         if not isinstance(step, ChainStep):
             return None
         found = None
-        if len(step.shape) == 2 and not self._has_owners:
+        for way in () if self._has_owners else (self._in_weights, self._by_transfer_matrices, self._by_viterbi):
             with suppress(UnfitError, UnmixedError):
-                found = self._in_weights(step) or self._by_viterbi(step)
+                found = found or way(step)
         message, constants, conditional = found or self._in_general(step)
         return Outcome(message, constants, [Visit(step, block, conditional)] if conditional else [])
 
-    def _fetch(self, buckets: Buckets, constants: Constants) -> Inputs:
-        block = slice(0, buckets.n_buckets)
+    def _fetch(self, buckets: Buckets, block: slice, constants: Constants) -> Inputs:
         return pooled_inputs(self._pools, buckets, block) + self._model_inputs.of(buckets, block, constants)
 
     def _in_general(self, step: ChainStep) -> _Eliminated:
@@ -67,9 +67,22 @@ class ChainKernel:
         chain = GeneralChain(step, self._algebra, self._fetch, keeps=keeps)
         return *chain.eliminate(may_transfer=not self._has_owners), GeneralConditional(chain) if keeps else None
 
-    def _in_weights(self, step: ChainStep) -> _Eliminated | None:
+    def _for_weights(self) -> SumProduct | None:
+        """The algebra, if plain weights can stand in for it."""
         algebra = self._algebra
         if type(algebra) is not SumProduct or algebra.betas.max() * algebra.magnitudes.largest > _COLDEST_FOR_WEIGHTS:
+            return None
+        return algebra
+
+    def _by_transfer_matrices(self, step: ChainStep) -> _Eliminated | None:
+        if not (algebra := self._for_weights()) or prod(step.message_shape) > transfer.MOST_STATES:
+            return None
+        chain = transfer.TransferChain(step, algebra, self._fetch)
+        sent, constants = chain.eliminate()
+        return as_table({"weight": sent}), constants, GeneralConditional(chain) if algebra.keeps else None
+
+    def _in_weights(self, step: ChainStep) -> _Eliminated | None:
+        if not (algebra := self._for_weights()) or len(step.shape) > 2:
             return None
         layout = TrellisLayout(step, algebra, self._energies, self._fetch)
         trellis = layout.trellis()
@@ -83,7 +96,9 @@ class ChainKernel:
 
     def _by_viterbi(self, step: ChainStep) -> _Eliminated | None:
         algebra = self._algebra
-        if type(algebra) is not CountedMaxSum or algebra.lanes > 1 or step.shape[0] < _FEWEST_STATES_FOR_VITERBI:
+        if type(algebra) is not CountedMaxSum or algebra.lanes > 1:
+            return None
+        if len(step.shape) > 2 or step.shape[0] < _FEWEST_STATES_FOR_VITERBI:
             return None
         if isinstance(algebra.ties, WatchedTies) and algebra.ties.tolerance < 1:  # so no two integers can seem to tie
             # A weight's relative error is an absolute error of its logarithm.

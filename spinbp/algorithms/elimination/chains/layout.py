@@ -94,7 +94,7 @@ class TrellisLayout:
         for start in range(0, len(links), size):
             some = links[start : start + size]
             buckets = self._step.on_spins(arity).taken(some)
-            inputs = self._fetch(buckets, constants)
+            inputs = self._fetch(buckets, slice(0, len(some)), constants)
             element, shift = self._algebra.product(inputs, arity)
             element, taken = self._algebra.normalised(self._algebra.one((*target.shape[2:], len(some), 1)) | element)
             target[:, places[start : start + size]] = np.moveaxis(self._as_array(element, taken), (-1, -2), (0, 1))
@@ -108,11 +108,8 @@ class TrellisLayout:
             if "count" in element and (element["count"][element["energy"] < np.inf] != 1).any():
                 raise UnfitError
             return element["energy"]
-        costs = element["energy"] * (algebra.positive_betas / algebra.ties.scale) - element.get("log_weight", 0.0)
-        cheapest = least(costs)
-        cheapest[cheapest == np.inf] = 0.0
-        constant["log_weight"] = constant.get("log_weight", 0.0) - cheapest
-        weights: Floats = np.maximum(np.exp(cheapest - costs), (costs < np.inf) * _LEAST_WEIGHT)
+        weights, log_scales = as_weights(algebra, element)
+        constant["log_weight"] = constant.get("log_weight", 0.0) + log_scales
         return weights
 
     def _sources(self, arity: int) -> tuple[list[FromFactors], Ints]:
@@ -139,3 +136,16 @@ class TrellisLayout:
         is_as_given = algebra.betas[0] == 1 if self._in_weights else isinstance(algebra.ties, WatchedTies)
         is_fit = isinstance(group, Table) and group.as_weights and group.extremes[1] <= LARGEST_WEIGHT
         return algebra.lanes == 1 and is_as_given and is_fit
+
+
+def as_weights(algebra: SumProduct, element: Element) -> tuple[Floats, Floats]:
+    """Tables of weights of at most 1, and the logarithms (bucket, lane) of what they were divided by."""
+    costs = element["energy"] * (algebra.positive_betas / algebra.ties.scale)
+    if "log_weight" in element:
+        costs = costs - element["log_weight"]
+    cheapest = least(costs)
+    cheapest[cheapest == np.inf] = 0.0
+    weights = np.exp(np.subtract(cheapest, costs, out=costs), out=costs)
+    if not weights.min():
+        weights[(weights == 0) & (element["energy"] < np.inf)] = _LEAST_WEIGHT
+    return weights, -cheapest

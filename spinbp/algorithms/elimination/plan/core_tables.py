@@ -32,8 +32,9 @@ class CoreTables:
         """Each with its scope in the order of its own axes."""
         tables = list(self._factors.get(spin, ()))
         for shape, firsts in self._firsts.items():
-            for slot in range(firsts.item(spin), firsts.item(spin + 1)):
-                tables.append((tuple(self._scopes[shape][:, slot].tolist()), FromPool(shape, (), slot)))
+            start, stop = firsts.item(spin), firsts.item(spin + 1)
+            for slot, scope in enumerate(self._scopes[shape].T[start:stop].tolist(), start):
+                tables.append((tuple(scope), FromPool(shape, (), slot)))
         return tables
 
     def moved(self, source: FromPool, origin: int, origins: Ints) -> FromPool:

@@ -1,8 +1,8 @@
 """Find the steps of the core that recur, as on a strip, so that each is laid out once."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -13,12 +13,14 @@ from spinbp.arrays import Ints
 
 _LARGEST_PATTERN = 2**13
 """In entries. Running a larger step takes so much longer than planning it that reuse gains nothing."""
-_LARGEST_REPEAT = 2**18
+_LARGEST_REPEAT = 2**17
+"""In entries. The operators of a longer repeat would fall out of cache, and take fresh pages of memory."""
 _REPEAT_ENTRIES_PER_SPIN = 32
 """A repeat holds all its operators at once. This keeps the memory of a small model small."""
 
 
-class _Pattern(NamedTuple):
+@dataclass(slots=True, eq=False)
+class _Pattern:
     """A step that serves wherever the same message meets the same tables. `scope` counts from its first spin."""
 
     step: CoreStep
@@ -46,6 +48,8 @@ class Repeats:
 
     def remember(self, step: CoreStep, scope: Scope, message: Scope) -> None:
         """Make a pattern of a small step that takes one message and passes it to the very next spin."""
+        if prod(step.message_shape) > _LARGEST_PATTERN:
+            return
         origin, stop = min(scope), min(scope) + step.n_eliminated
         if len(step.from_steps) != 1 or step.from_factors or max(scope[: step.n_eliminated]) >= stop:
             return
@@ -57,29 +61,32 @@ class Repeats:
 
     def find(self, message: Scope, start: int, end: int) -> Repeat | None:
         """Take a message through as many patterns as fit between these spins."""
-        if not (matches := list(self._matches(message, start, end))):
+        if 2 ** len(message) > _LARGEST_PATTERN or not (matches := self._matches(message, start, end)):
             return None
-        patterns = {pattern.origin: pattern for pattern, _ in matches}
-        index_of = {origin: index for index, origin in enumerate(patterns)}
-        sequence = [index_of[pattern.origin] for pattern, _ in matches]
-        indices, origins = np.array(sequence), np.array([origin for _, origin in matches])
-        steps = [self._repeated(pattern, origins[indices == index]) for index, pattern in enumerate(patterns.values())]
-        last, origin = matches[-1]
+        index_of = {pattern: index for index, pattern in enumerate(dict.fromkeys(matches))}
+        sequence = list(map(index_of.__getitem__, matches))
+        indices = np.array(sequence)
+        lengths = np.take([pattern.step.n_eliminated for pattern in index_of], indices)
+        origins = start + lengths.cumsum() - lengths
+        steps = [self._repeated(pattern, origins[indices == index]) for pattern, index in index_of.items()]
+        last, origin = matches[-1], int(origins[-1])
         n_eliminated = last.step.n_eliminated
         return Repeat(steps, sequence, _shifted(last.scope[n_eliminated:], origin), origin + n_eliminated)
 
-    def _matches(self, message: Scope, spin: int, end: int) -> Iterator[tuple[_Pattern, int]]:
-        """Each pattern in turn, the longest that fits first, with the spin at which it starts."""
+    def _matches(self, message: Scope, spin: int, end: int) -> list[_Pattern]:
+        """Each pattern in turn, the longest that fits first."""
         takers, kinds = self._takers(message, spin), self._tables.kinds
         room = min(_LARGEST_REPEAT, _REPEAT_ENTRIES_PER_SPIN * len(kinds))
+        matches = []
         while room > 0:
-            for stop in range(min(spin + self._longest, end), spin, -1):
-                if pattern := takers.get(kinds[spin:stop]):
-                    break
-            else:
-                return
-            yield pattern, spin
-            spin, takers, room = stop, pattern.successors, room - pattern.entries
+            key = kinds[spin : min(spin + self._longest, end)]
+            while key and key not in takers:
+                key = key[:-1]
+            if not key:
+                break
+            matches.append(pattern := takers[key])
+            spin, takers, room = spin + len(key), pattern.successors, room - pattern.entries
+        return matches
 
     def _takers(self, message: Scope, origin: int) -> dict[bytes, _Pattern]:
         return self._patterns[_shifted(message, -origin), tuple(self._n_states[spin] for spin in message)]

@@ -17,6 +17,9 @@ Element = dict[str, Floats]
 Inputs = list[tuple[Axes, Element]]
 """The inputs of a bucket, each with the places of its axes."""
 
+_LONG_COLUMN = 256
+_SHORT_ROW = 16
+
 
 class Operation(Protocol):
     """How one part combines when elements are multiplied: a ufunc, or anything that is called like one."""
@@ -65,7 +68,10 @@ def summed_onto(table: Floats, axes: Axes) -> Floats:
 
 def least(table: Floats) -> Floats:
     """(bucket, lane): the least entry of each table."""
-    lowest: Floats = np.minimum.reduce(table.reshape(-1, *table.shape[-2:]))
+    rows = table.reshape(-1, *table.shape[-2:])
+    if len(rows) > _LONG_COLUMN and 1 < rows[0].size < _SHORT_ROW:  # NumPy's inner loop would run along a row
+        rows = np.asfortranarray(rows)
+    lowest: Floats = np.minimum.reduce(rows)
     return lowest
 
 

@@ -3,8 +3,9 @@ import math
 import numpy as np
 import pytest
 
-from spinbp.algorithms.elimination.order import best_order
+from spinbp.algorithms.elimination.order import best_order, search
 from spinbp.algorithms.elimination.order.search import trials
+from spinbp.algorithms.elimination.order.sweeps import breadth_first_sweep
 from spinbp.graphs.adjacency import Graph
 from tests.example_graphs import chimera, cubic, grid, three_tree, torus
 
@@ -81,6 +82,23 @@ def test_known_graphs_get_narrow_orders(graph, width):
     order = binary_order(graph)
     assert order.widths.max() <= width
     assert eliminate(np.full(graph[0], 2), graph[1], order.spins) == claimed(order)
+
+
+def test_min_fill_is_spared_only_on_a_full_grid(monkeypatch):
+    calls = []
+    monkeypatch.setattr(search, "min_fill", lambda *given, **options: calls.append(given))
+    n, edges = grid(14, 14)
+    binary_order((n, edges))
+    assert not calls
+    binary_order((n, edges[np.arange(len(edges)) % 30 > 0]))
+    assert calls
+
+
+def test_a_corner_in_the_middle_does_not_widen_a_long_strip():
+    n, edges = grid(6, 1000)
+    middle = breadth_first_sweep(Graph.of(np.ones(n), *edges.T))[0].spins[n // 2]
+    with_a_tail = np.concatenate([edges, [[middle, n], [n, n + 1]]])
+    assert breadth_first_sweep(Graph.of(np.ones(n + 2), *with_a_tail.T))[0].widths.max() <= 8
 
 
 def test_each_component_gets_the_heuristic_that_suits_it():

@@ -27,6 +27,8 @@ _SAMPLE_SPINS = 5000
 """A minor of this size shows in a fraction of a second that a much larger graph is too wide."""
 _SLACK_BITS = 4
 """An order whose largest bucket is this much larger than the best one's may still be cheaper in all."""
+_WIDE_GRID = 12
+"""From this width on, min-fill is several times dearer than a sweep."""
 
 
 class Trial(NamedTuple):
@@ -68,9 +70,20 @@ def improved(graph: Graph, sweep: Profile, hopeless_bits: float, free: float) ->
         spent += trial.price
         if spent > budget + 1 or (tried >= _FIRST_TRIALS and best.bits.max() > hopeless_bits):
             break
+        if trial.name == "min-fill" and _is_wide_grid(graph, sweep, best):
+            continue
         found = trial.run(min(best.bits.max(), hopeless_bits) + _SLACK_BITS)
         best = min(best, found or best, key=lambda order: order.demerit)
     return best
+
+
+def _is_wide_grid(graph: Graph, sweep: Profile, narrow: Profile) -> bool:
+    """Whether it has the rim of a rectangle of its width. Branches and holes, which suit min-fill, add rim."""
+    n, width = len(graph), int(narrow.widths.max())
+    if width < _WIDE_GRID or graph.degrees.max() != 4 or np.ptp(graph.bits) or sweep.widths.max() > width + 1:
+        return False
+    missing_edges = 4 * n - len(graph.targets)
+    return 0 <= 2 * (width + n / width) - missing_edges <= 8  # each corner that was compressed takes two
 
 
 def trials(graph: Graph, guide: Ints, rounds: int) -> Iterator[Trial]:

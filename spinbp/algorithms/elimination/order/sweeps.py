@@ -1,6 +1,7 @@
 """Orders that move one front across the graph. They suit lattices, where greedy orders grow islands that collide."""
 
 from heapq import heappop, heappush
+from itertools import chain
 
 import numpy as np
 
@@ -8,6 +9,9 @@ from spinbp.algorithms.elimination.order.profile import Profile
 from spinbp.arrays import Floats, Ints
 from spinbp.graphs.adjacency import Graph, climb
 
+_SPINS_WORTH_A_GUESS = 4096
+"""On a smaller graph, a search for the rim costs less than checking a guess at it."""
+_SPINS_IN_A_TRIAL = 256
 _LANDMARKS = 6
 _SMOOTHING_STEPS = 10
 _SQUARINGS = 7
@@ -15,9 +19,28 @@ _SQUARINGS = 7
 
 def breadth_first_sweep(graph: Graph) -> tuple[Profile, Ints]:
     """Sweep each component from a spin on its rim. Also returns the step at which each component ends."""
-    order, ends = graph.breadth_first_order([spin] for spin in range(len(graph)))
+    is_large = len(graph) >= _SPINS_WORTH_A_GUESS
+    seeds = chain([_corner(graph)] if is_large else [], range(len(graph)))
+    order, ends = graph.breadth_first_order([spin] for spin in seeds)
+    if is_large and len(ends) == 1 and _is_as_narrow_as_its_end(graph, first := swept(graph, order)):
+        return first, ends
     order, ends = graph.breadth_first_order([spin] for spin in order[ends - 1].tolist())
     return swept(graph, order), ends
+
+
+def _corner(graph: Graph) -> int:
+    """The spin that starts the fewest walks of three steps."""
+    walks = graph.degrees
+    for _ in range(2):
+        walks = np.diff(np.concatenate([[0], walks.take(graph.targets).cumsum()]).take(graph.starts))
+    return int(walks.argmin())
+
+
+def _is_as_narrow_as_its_end(graph: Graph, sweep: Profile) -> bool:
+    """Whether a sweep back from its last spin would soon be as wide as it ever is, as on a strip from end to end."""
+    near = graph.breadth_first_order([[int(sweep.spins[-1])]], _SPINS_IN_A_TRIAL)[0]
+    spins = np.sort(near)
+    return bool(swept(graph.induced(spins), spins.searchsorted(near)).bits.max() >= sweep.bits.max())
 
 
 def swept(graph: Graph, order: Ints) -> Profile:

@@ -66,6 +66,10 @@ def band(rng, q, width, n_links, kind):
     for distance, tables in zip(reach, pairs, strict=True):
         groups.append((np.column_stack([labels[:n_links], labels[distance:][:n_links]]), tables))
         energies += np.expand_dims(tables, [1 + axis for axis in range(1, width + 1) if axis != distance])
+        if distance < width:  # joins the last spins too, so that neither end is frayed
+            groups.append(
+                (np.column_stack([labels[n_links:-distance], labels[n_links + distance :]]), np.zeros((q, q)))
+            )
     return spinbp.tables(energies=groups), labels[:n_links], energies
 
 

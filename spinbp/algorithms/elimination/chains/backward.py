@@ -127,7 +127,7 @@ class _Marginals(weights.Sums[None]):
 
     def __init__(self, conditionals: Floats, last: Floats) -> None:
         self.first = np.ascontiguousarray(last.T)
-        self.after = np.empty(conditionals.shape[:0:-1])
+        self.after: Floats = np.empty(conditionals.shape[:0:-1])
         self._tables = np.ascontiguousarray(conditionals.transpose(3, 2, 0, 1))
 
     def advance(self, state: Floats, blocks: list[slice]) -> tuple[Floats, None]:

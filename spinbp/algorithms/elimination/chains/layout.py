@@ -145,7 +145,8 @@ def as_weights(algebra: SumProduct, element: Element) -> tuple[Floats, Floats]:
         costs = costs - element["log_weight"]
     cheapest = least(costs)
     cheapest[cheapest == np.inf] = 0.0
-    weights = np.exp(np.subtract(cheapest, costs, out=costs), out=costs)
+    np.subtract(cheapest, costs, out=costs)
+    weights: Floats = np.exp(costs, out=costs)
     if not weights.min():
         weights[(weights == 0) & (element["energy"] < np.inf)] = _LEAST_WEIGHT
     return weights, -cheapest

@@ -10,6 +10,7 @@ allowed path reaches. Any other entry sends the chain to the general kernel.
 
 from collections.abc import Callable
 from math import prod
+from operator import matmul
 
 import numpy as np
 
@@ -85,7 +86,7 @@ class Scan:
         """Each (lane, matrix, message before, message after), with the products of the pairs of the level before."""
         while n_matrices := matrices.shape[1]:
             self._levels.append(matrices)
-            pairs = self._product(np.matmul, matrices[:, : n_matrices - 1 : 2], matrices[:, 1::2])
+            pairs = self._product(matmul, matrices[:, : n_matrices - 1 : 2], matrices[:, 1::2])
             matrices = _rescaled(pairs, self._scales)
 
     def last_message(self, first: Floats) -> tuple[Floats, Floats]:
@@ -93,7 +94,7 @@ class Scan:
         scales, row = self._scales.copy(), _as_rows(first)
         for matrices in reversed(self._levels):
             if matrices.shape[1] % 2:
-                row = _rescaled(self._product(np.matmul, row, matrices[:, -1:]), scales)
+                row = _rescaled(self._product(matmul, row, matrices[:, -1:]), scales)
         for link in range(self._n_grouped, self._weights.shape[-2]):
             row = _rescaled(_as_rows(self._sent(self._as_tables(row), slice(link, link + 1))), scales)
         divisors = np.concatenate(scales, axis=1)[..., 0]
@@ -106,8 +107,9 @@ class Scan:
             evens, firsts = rows, matrices[:, ::2]
             rows = np.empty((len(evens), matrices.shape[1] + 1, *evens.shape[2:]))
             rows[:, ::2] = evens
-            rows[:, 1::2] = _rescaled(self._product(np.matmul, evens[:, : firsts.shape[1]], firsts), [])
-        messages, sent = np.empty(self._weights.shape[1:]), self._as_tables(rows)
+            rows[:, 1::2] = _rescaled(self._product(matmul, evens[:, : firsts.shape[1]], firsts), [])
+        messages: Floats = np.empty(self._weights.shape[1:])
+        sent = self._as_tables(rows)
         for turn in range(min(self._width, messages.shape[-2])):
             links = slice(turn, None, self._width)
             messages[..., links, :] = sent = sent[..., : messages[..., links, :].shape[-2], :]

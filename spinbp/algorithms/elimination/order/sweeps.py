@@ -30,9 +30,9 @@ def breadth_first_sweep(graph: Graph) -> tuple[Profile, Ints]:
 
 def _corner(graph: Graph) -> int:
     """The spin that starts the fewest walks of three steps."""
-    walks = graph.degrees
+    walks: Floats = graph.degrees.astype(float)
     for _ in range(2):
-        walks = np.diff(np.concatenate([[0], walks.take(graph.targets).cumsum()]).take(graph.starts))
+        walks = np.bincount(graph.targets, walks.repeat(graph.degrees), len(graph)).astype(float)
     return int(walks.argmin())
 
 

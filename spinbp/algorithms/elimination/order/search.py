@@ -27,6 +27,8 @@ _SAMPLE_SPINS = 5000
 """A minor of this size shows in a fraction of a second that a much larger graph is too wide."""
 _SLACK_BITS = 4
 """An order whose largest bucket is this much larger than the best one's may still be cheaper in all."""
+_WIDE_GRID = 12
+"""From this width on, min-fill is several times dearer than a sweep."""
 
 
 class Trial(NamedTuple):
@@ -68,9 +70,20 @@ def improved(graph: Graph, sweep: Profile, hopeless_bits: float, free: float) ->
         spent += trial.price
         if spent > budget + 1 or (tried >= _FIRST_TRIALS and best.bits.max() > hopeless_bits):
             break
+        if trial.name == "min-fill" and _is_wide_grid(graph, sweep, best):
+            continue
         found = trial.run(min(best.bits.max(), hopeless_bits) + _SLACK_BITS)
         best = min(best, found or best, key=lambda order: order.demerit)
     return best
+
+
+def _is_wide_grid(graph: Graph, sweep: Profile, narrow: Profile) -> bool:
+    """Whether it has the rim of a rectangle of its width. Branches and holes, which suit min-fill, add rim."""
+    n, width = len(graph), int(narrow.widths.max())
+    if width < _WIDE_GRID or graph.degrees.max() != 4 or np.ptp(graph.bits) or sweep.widths.max() > width + 1:
+        return False
+    missing_edges = 4 * n - len(graph.targets)
+    return 0 <= 2 * (width + n / width) - missing_edges <= 8  # each corner that was compressed takes two
 
 
 def trials(graph: Graph, guide: Ints, rounds: int) -> Iterator[Trial]:
@@ -114,11 +127,13 @@ def _samples(graph: Graph, sweep: Profile) -> Iterator[Graph]:
     seeds = np.random.default_rng(0).choice(len(graph), _SAMPLE_SPINS, replace=False)
     cell_of = np.empty(len(graph), dtype=np.int32)
     cell_of[seeds] = np.arange(len(seeds))
-    cell_of = cell_of[climb(graph.breadth_first([seeds.tolist()])[2])[0]]
+    parents = graph.breadth_first([seeds.tolist()])[2]
+    parents[seeds] = seeds
+    cell_of = cell_of[climb(parents)[0]]
     left, right = np.repeat(cell_of, graph.degrees), cell_of[graph.targets]
     yield Graph.of(np.full(len(seeds), graph.bits.min()), left[left < right], right[left < right])
     centre = int(sweep.spins[sweep.bits.argmax()])
-    yield graph.induced(np.sort(graph.breadth_first([[centre]])[0][:_SAMPLE_SPINS]))
+    yield graph.induced(np.sort(graph.breadth_first_order([[centre]], _SAMPLE_SPINS)[0][:_SAMPLE_SPINS]))
 
 
 def _is_too_wide(sample: Graph, max_bits: float) -> bool:

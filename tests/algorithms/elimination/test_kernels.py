@@ -45,7 +45,8 @@ def wide_grid(forbids):
         (1e4, {"TableKernel"}),
     ],
 )
-def test_kernels_take_over_step_by_step(kernels, beta, used):
+def test_kernels_take_over_step_by_step(monkeypatch, kernels, beta, used):
+    monkeypatch.setattr("spinbp.algorithms.elimination.algorithm.merged_in_cold", lambda *_: None)  # it stays wide
     description = wide_grid(0)
     assert_allclose(spinbp.partition(model_of(description), beta).log_z, transfer(description, beta).log_z, rtol=1e-14)
     assert used <= set(+kernels) <= used | ({"MatrixKernel"} if beta < 1e4 else set())

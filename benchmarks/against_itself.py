@@ -70,8 +70,8 @@ def average():
         run = process(*command, "--workers", workers)
         return run.seconds, [each["energy"] for each in json.loads(run.output.read_bytes())["rows"]]
 
-    seconds, energies = zip(*in_turns(lambda: on(1), lambda: on(2), rounds=3), strict=True)
+    (two, one), energies = zip(*in_turns(lambda: on(2), lambda: on(1), rounds=3), strict=True)
     agree(*energies, 0)
-    ours, (large, _) = seconds[1] / (n * samples * len(BETAS)), per_spin_and_beta(10**5)
+    ours, (large, _) = two / (n * samples * len(BETAS)), per_spin_and_beta(10**5)
     yield within(ours, "tree 10^5", large, times=2, case="per spin and beta, both on two cores")
-    yield faster(seconds[1], "one worker", seconds[0], times=1.6, case="two workers")
+    yield faster(two, "one worker", one, times=1.6, case="two workers")

@@ -42,9 +42,9 @@ class Run(NamedTuple):
     """Its standard output, until the next run."""
 
 
-def repeated(measure, repeats, budget=inf):
+def repeated(measure, repeats, budget=inf, *, is_yardstick=False):
     """Of a measurement (seconds, ...): the best seconds and the last of the rest. It stops after `budget` seconds."""
-    if sampler:
+    if sampler and not is_yardstick:
         return sampler(measure)
     best, deadline = inf, perf_counter() + budget
     for _ in range(repeats):
@@ -56,15 +56,15 @@ def repeated(measure, repeats, budget=inf):
     return best, *rest
 
 
-def timed(call, repeats=5, budget=3.0):
-    """The seconds of a call, and its result."""
+def timed(call, repeats=5, budget=3.0, *, is_yardstick=False):
+    """The seconds of a call, and its result. --beside does not compare a yardstick."""
 
     def once():
         start = perf_counter()
         result = call()
         return perf_counter() - start, result
 
-    return repeated(once, repeats, budget)
+    return repeated(once, repeats, budget, is_yardstick=is_yardstick)
 
 
 def process(*command, repeats=1, timeout=300, output=None, statuses=(0,)):
@@ -85,8 +85,8 @@ def process(*command, repeats=1, timeout=300, output=None, statuses=(0,)):
 
 def in_turns(*measurements, rounds):
     """The fastest result (seconds, ...) of each. In turns, so that a slow moment of the machine falls on all."""
-    if sampler:
-        return list(map(sampler, measurements))
+    if sampler:  # the first is spinbp's figure, and the others are only its yardsticks
+        return [sampler(measurements[0]), *(measure() for measure in measurements[1:])]
     results = [[measure() for measure in measurements] for _ in range(rounds)]
     return [min(each, key=itemgetter(0)) for each in zip(*results, strict=True)]
 

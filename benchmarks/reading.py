@@ -58,7 +58,7 @@ def written(model, format):
 @row("reading a large edge list")
 def reading():
     plain = tree(SPINS).edge_list()
-    reference, table = timed(lambda: loadtxt(plain))
+    reference, table = timed(lambda: loadtxt(plain), is_yardstick=True)
 
     def line(case, path, times=3, copies=1, **options):
         ours, model = quick(lambda: spinbp.load(path, **options))
@@ -86,14 +86,14 @@ def writing():
     model = spinbp.load(plain)
     for case, format in (("edge list", "edges"), ("JSON", "json")):
         ours, text = timed(lambda format=format: written(model, format))
-        reference, again = timed(lambda text=text: spinbp.load(io.BytesIO(text)))
+        reference, again = timed(lambda text=text: spinbp.load(io.BytesIO(text)), is_yardstick=True)
         agree(total(again), total(model), 1e-6)
         yield within(ours, "reading it", reference, times=1, case=case)
     table = loadtxt(plain)
     columns = [np.ascontiguousarray(table[name]) for name in table.dtype.names]
     for case, separator, widths in (("CSV", ",", None), ("piped table", "  ", (7, 7, 24))):
         ours, text = timed(lambda s=separator, w=widths: b"".join(text_rows(columns, s, widths=w)))
-        reference, again = timed(lambda text=text: spinbp.load(io.BytesIO(text)))
+        reference, again = timed(lambda text=text: spinbp.load(io.BytesIO(text)), is_yardstick=True)
         agree(total(again), total(model), 1e-6)
         yield within(ours, "reading it", reference, times=1, case=case)
 

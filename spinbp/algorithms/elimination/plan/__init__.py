@@ -1,12 +1,16 @@
 """From the graph alone to a plan, which then serves every temperature, question and set of couplings."""
 
+from collections.abc import Callable, Hashable
 from math import prod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from spinbp.algorithms.elimination.plan.ordering import Ordering
 from spinbp.algorithms.elimination.plan.steps import BatchStep, ChainStep, PoolSize, Shape, Size, Step
 from spinbp.algorithms.elimination.plan.wiring import wire
 from spinbp.model import Model
+
+_MOST_REMEMBERED = 128
+"""Only a short plan spends much of a run on indices, and a long one would spend much memory on keeping them."""
 
 
 class Workload(NamedTuple):
@@ -50,6 +54,14 @@ class Plan:
             n_states = model.n_states[ordering.core].tolist()
             self.steps += core_steps(ordering.core, n_states, tables, len(batches), ordering.n_final)
         self._workloads: dict[bool, Workload] = {}
+        self._remembered: dict[Hashable, Any] = {}
+
+    def remembered[Derived](self, key: Hashable, derive: Callable[[], Derived]) -> Derived:
+        """What a kernel works out from the plan alone, kept for the next run."""
+        derived: Derived = self._remembered[key] if key in self._remembered else derive()
+        if len(self._remembered) < _MOST_REMEMBERED:
+            self._remembered[key] = derived
+        return derived
 
     def workload(self, by_matrices: bool = False) -> Workload:
         if by_matrices not in self._workloads:

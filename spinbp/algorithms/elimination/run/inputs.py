@@ -2,6 +2,8 @@
 
 from math import prod
 
+import numpy as np
+
 from spinbp.algorithms.elimination.algebras import Algebra
 from spinbp.algorithms.elimination.algebras.elements import Element, Inputs
 from spinbp.algorithms.elimination.plan.sources import FromFactors
@@ -29,10 +31,11 @@ class ModelInputs:
 
     def __init__(self, algebra: Algebra, energies: LaneEnergies) -> None:
         self._algebra, self._energies = algebra, energies
+        self._has_spin_terms = energies.has_spin_terms or bool(algebra.spin_terms(np.zeros(1, dtype=np.int32)))
 
     def of(self, buckets: Buckets, block: slice, constants: Constants) -> Inputs:
         inputs = self.of_factors(buckets, block, constants)
-        for axis in range(buckets.n_eliminated):
+        for axis in range(buckets.n_eliminated if self._has_spin_terms else 0):
             spins = buckets.scope[axis, block]
             inputs += [((axis,), self._lifted(terms, spins, constants)) for terms in self._energies.of_spins(spins)]
             inputs.append(((axis,), self._algebra.spin_terms(spins)))

@@ -16,6 +16,7 @@ from spinbp.algorithms.elimination.algebras.sum_product import Moments, SumProdu
 from spinbp.algorithms.elimination.plan import Plan
 from spinbp.algorithms.elimination.plan.cost import Footprint
 from spinbp.algorithms.elimination.plan.steps import BatchStep, CoreStep, RepeatStep, Shape, Step
+from spinbp.algorithms.elimination.run.gathered import GatheredWeights
 from spinbp.algorithms.elimination.run.inputs import Constants, ModelInputs, pooled_inputs
 from spinbp.algorithms.elimination.run.kernel import Outcome, Visit
 from spinbp.algorithms.elimination.run.matrix_products import MatrixConditional, MatrixLayout, Operands, matmul
@@ -68,6 +69,11 @@ class MatrixKernel:
                 logs = {part: table[..., : size.core_slots, :] for part, table in self._pools[shape].items()}
                 self._weight_pools[shape], self._pool_scales[shape] = self._as_weights(logs)
                 self._pool_floors[shape] = self._weight_pools[shape].pop("floor").ravel()
+        self._gathered = GatheredWeights(self._plan, self._weight_pools, self._pool_floors)
+
+    def _layouts(self, steps: list[CoreStep]) -> list[MatrixLayout]:
+        lanes = self.algebra.lanes
+        return self._plan.remembered((steps[0], lanes), lambda: [MatrixLayout.of(step, lanes) for step in steps])
 
     def _products(
         self, step: Step, steps: list[CoreStep], occurrences: list[tuple[int, int]], received: list[Element]
@@ -79,7 +85,7 @@ class MatrixKernel:
             message, _ = _lanes_first(sent)
             floor = _rescale(message, spins, constants)
             others.append((source.axes, self._lanes_last(message, floor, sent["weight"].shape[:-2])))
-        layouts = [MatrixLayout.of(each, self.algebra.lanes) for each in steps]
+        layouts = self._layouts(steps)
         smalls = [self._small(each, others, constants) for each in steps]
         operators = [self._operators(layout, small) for layout, small in zip(layouts, smalls, strict=True)]
         drops = [_drops(each, small) for each, small in zip(steps, smalls, strict=True)]
@@ -122,19 +128,20 @@ class MatrixKernel:
 
     def _small(self, step: CoreStep, others: Inputs, constants: Constants) -> Element:
         """The product of all inputs but the large one. Each half spans few axes, so only one product has full size."""
-        inputs = others + pooled_inputs(self._weight_pools, step, slice(0, step.n_buckets))
-        for axes, element in self._model_inputs.of(step, slice(0, step.n_buckets), constants):
+        rank, block, start = step.roles.rest, slice(0, step.n_buckets), self._gathered.product(step)
+        inputs = others + ([] if start else pooled_inputs(self._weight_pools, step, block))
+        for axes, element in self._model_inputs.of(step, block, constants):
             if "energy" in element:
                 element, log_scales = self._as_weights(element)
                 constants.append((step.scope[0], {"log_weight": log_scales}))
             inputs.append((axes, element))
-        rank, half = step.roles.rest, len(inputs) // 2
-        one = np.ones((1,) * (rank + 2))
-        floor = one * sum(self._pool_floors[source.pool][source.slot] for source in step.from_pools)
-        first = multiplied(_OPERATIONS, inputs[:half], rank, {"weight": one, "floor": floor.swapaxes(-1, -2)})
-        return multiplied(
-            _OPERATIONS, [(tuple(range(rank)), multiplied(_OPERATIONS, inputs[half:], rank))], rank, first
-        )
+        if start:
+            return multiplied(_OPERATIONS, inputs, rank, start)
+        floors = sum(self._pool_floors[source.pool][source.slot] for source in step.from_pools)
+        start = {"weight": np.ones((1,) * (rank + 2)), "floor": np.reshape(floors, (*(1,) * rank, -1, 1))}
+        first = multiplied(_OPERATIONS, inputs[: len(inputs) // 2], rank, start)
+        second = multiplied(_OPERATIONS, inputs[len(inputs) // 2 :], rank)
+        return multiplied(_OPERATIONS, [(tuple(range(rank)), second)], rank, first)
 
     def _operators(self, layout: MatrixLayout, small: Element) -> list[Floats]:
         return [layout.as_operators(small["weight"])]

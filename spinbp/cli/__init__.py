@@ -44,7 +44,7 @@ def main() -> None:
 
 
 def _skip_teardown(statuses: list[object]) -> None:
-    """Python would now take every module apart, which is a tenth of a short run."""
+    """Python would now take every module apart, which is a twentieth of a short run."""
     if statuses and isinstance(statuses[0], int):
         with suppress(OSError):  # Python then tries again, and reports it
             sys.stdout.flush()

@@ -14,6 +14,7 @@ from spinbp.graphs.sorting import ranges, sorted_pairs
 _LONG_QUEUE = 64
 _SPINS_BETWEEN_CHECKS = 128
 _MOST_COLUMNS = 6
+_SPINS_IN_A_PATCH = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +59,12 @@ class Graph:
         places = np.minimum(np.searchsorted(spins, reached), len(spins) - 1)
         inside = spins[places] == reached
         return Graph.of(self.bits[spins], sources[inside], places[inside])
+
+    def patch(self, seed: int) -> tuple[Graph, Ints, Ints]:
+        """The graph on the spins nearest the seed, a breadth-first order of it, and its spins' numbers here."""
+        near, _ = self.breadth_first_order([[seed]], enough=_SPINS_IN_A_PATCH)
+        spins = np.sort(near)
+        return self.induced(spins), spins.searchsorted(near), spins
 
     def breadth_first(self, seeds: Iterable[list[int]]) -> tuple[Ints, Ints, Ints]:
         """What `breadth_first_order` returns, and the `parents` in that order."""

@@ -28,7 +28,7 @@ NARROW_BITS = 15
 _SPINS_OF_A_BAND = range(2**12, 2**18)
 _JOINS_IN_A_BAND = 1.75
 """Per spin, as on a strip of width 4. Such a model is ordered first, as it may be a chain that merging would break."""
-_COLD = 100
+_COLD_ENOUGH_TO_MERGE = 100
 """From this beta times the largest term on, the margin is small enough for some bonds to be forced."""
 _LOG_OF_PRECISION = 40
 """A share of e^-40 is lost in the rounding of any sum."""
@@ -57,7 +57,9 @@ def merged_if_worthwhile(compiled: Compiled, limit: MemoryLimit, margin: float) 
 def merged_in_cold(compiled: Compiled, limit: MemoryLimit, beta: float) -> Merged | None:
     """A model with the same Z, up to a factor. The chance of breaking any merged bond is below 2 N e^(-beta margin)."""
     model = compiled.model
-    if count_joins(model) < model.n_spins + FEW_LOOPS or beta * Magnitudes(model.groups).largest < _COLD:
+    if count_joins(model) < model.n_spins + FEW_LOOPS:
+        return None
+    if beta * Magnitudes(model.groups).largest < _COLD_ENOUGH_TO_MERGE:
         return None
     return merged_if_worthwhile(compiled, limit, margin=(log(2 * model.n_spins) + _LOG_OF_PRECISION) / beta)
 

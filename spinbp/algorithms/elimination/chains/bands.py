@@ -10,8 +10,6 @@ import numpy as np
 from spinbp.arrays import Floats, Ints
 from spinbp.graphs.adjacency import Graph, climb
 
-_SPINS_IN_A_TRIAL = 256
-
 
 def banded_order(graph: Graph, widest: int) -> tuple[Ints, int] | None:
     """An order in which no edge spans more than `widest` places, and its longest span: that of Cuthill and McKee.
@@ -40,10 +38,8 @@ def _searched(graph: Graph, seed: int, others: Iterable[int], widest: int, to_be
 
     The search goes on from the trial's sorted levels. On a lattice the later ones then come out sorted too.
     """
-    near, _ = graph.breadth_first_order([[seed]], enough=_SPINS_IN_A_TRIAL)
-    spins = np.sort(near)
-    patch = graph.induced(spins)
-    start = _hindmost_first(patch, spins.searchsorted(near), widest)
+    patch, outwards, spins = graph.patch(seed)
+    start = _hindmost_first(patch, outwards, widest)
     if start is None or (least := _bandwidth(patch, start)) >= to_beat:
         return None
     start = spins.take(start[: len(start) // 2 + 1])

@@ -11,7 +11,6 @@ from spinbp.graphs.adjacency import Graph, climb
 
 _SPINS_WORTH_A_GUESS = 4096
 """On a smaller graph, a search for the rim costs less than checking a guess at it."""
-_SPINS_IN_A_TRIAL = 256
 _LANDMARKS = 6
 _SMOOTHING_STEPS = 10
 _SQUARINGS = 7
@@ -38,9 +37,8 @@ def _corner(graph: Graph) -> int:
 
 def _is_as_narrow_as_its_end(graph: Graph, sweep: Profile) -> bool:
     """Whether a sweep back from its last spin would soon be as wide as it ever is, as on a strip from end to end."""
-    near = graph.breadth_first_order([[int(sweep.spins[-1])]], _SPINS_IN_A_TRIAL)[0]
-    spins = np.sort(near)
-    return bool(swept(graph.induced(spins), spins.searchsorted(near)).bits.max() >= sweep.bits.max())
+    patch, outwards, _ = graph.patch(int(sweep.spins[-1]))
+    return bool(swept(patch, outwards).bits.max() >= sweep.bits.max())
 
 
 def swept(graph: Graph, order: Ints) -> Profile:
